@@ -1,0 +1,1 @@
+"""What every layer needs: ids, times, checks, the disk cache, kernels and progress bars."""

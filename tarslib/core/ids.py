@@ -1,0 +1,50 @@
+"""Users' ids: their order, their hashes and their look-up.
+
+Everything goes by an id's text form, so that 7 and "7" give the same results.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def as_ids(ids: Any) -> pd.Index:
+    """One id or many, as an Index."""
+    if isinstance(ids, set | frozenset):
+        ids = sorted(ids, key=str)
+    return pd.Index(ids if pd.api.types.is_list_like(ids) else [ids])
+
+
+def encode(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """A code for each row, and the distinct ids in text order."""
+    codes, distinct = pd.factorize(ids)
+    order = distinct.astype(str).argsort()
+    return np.argsort(order).astype(np.int32)[codes], distinct[order].rename(ids.name)
+
+
+def id_hashes(ids: pd.Index) -> np.ndarray:
+    """A 64-bit hash of each id, the same in every process."""
+    return pd.util.hash_array(ids.astype(str).to_numpy(object), categorize=False)
+
+
+def locate(ids: Any, known: pd.Index, kind: str) -> np.ndarray:
+    """Positions in `known`, or -1. An id that misses only by its type or padding is an error."""
+    ids = as_ids(ids)
+    positions = known.get_indexer(ids)
+    strangers = ids[positions < 0].unique()
+    if strangers.hasnans:
+        raise ValueError(f"A {kind} id is missing (empty or NaN).")
+    if len(strangers):
+        bare_strangers, bare_known = _bare(strangers), _bare(known)
+        if (near := bare_strangers.isin(bare_known)).any():
+            given, meant = strangers[near].tolist(), known[bare_known == bare_strangers[near][0]].tolist()
+            raise ValueError(
+                f"Unknown {kind} {given[0]!r} differs from the known {kind} {meant[0]!r} only by type "
+                "or padding. Write ids as the data has them."
+            )
+    return positions
+
+
+def _bare(ids: pd.Index) -> pd.Index:
+    return ids.astype(str).str.strip().str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)

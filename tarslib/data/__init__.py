@@ -1,0 +1,5 @@
+"""Datasets, and the readers that make them."""
+
+from tarslib.data.dataset import Dataset
+
+__all__ = ["Dataset"]

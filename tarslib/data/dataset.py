@@ -1,0 +1,157 @@
+"""The Dataset: who did what when, and what is known of the items."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tarslib.core.cache import fingerprint
+from tarslib.core.checks import check_number
+from tarslib.core.display import facts_html, facts_text
+from tarslib.core.ids import encode
+from tarslib.core.times import SECOND, Moment, as_time, show_time
+from tarslib.data.tidy import tidy
+
+TEXT_COLUMNS = ("title", "text", "words", "keywords")
+
+
+class Dataset:
+    """A log of interactions, with descriptions of its items.
+
+    `interactions` has the columns user, item, time (UTC) and, where there is one, rating. Its rows are in
+    order of time, then of the item's and the user's id as text, whatever order they came in.
+
+    `items` has a row for every item, described or not, and as far as they are known:
+    title and text (str, "" when missing), categories and keywords (tuples of str), released (UTC) and words
+    (ready-made tokens between spaces, each as often as it counts, for data that comes as word counts).
+
+    `hindsight` names the steps that chose these rows by looking at the whole log.
+
+    >>> log = pd.DataFrame({"user": ["ann", "bo"], "item": [7, 7], "time": ["2024-03-01", "2024-01-31"]})
+    >>> Dataset(log).interactions["user"].tolist()
+    ['bo', 'ann']
+    """
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        items: pd.DataFrame | None = None,
+        *,
+        columns: Mapping[str, str] | None = None,
+        name: str = "data",
+    ) -> None:
+        rows, described = tidy(frame, items, columns)
+        item_codes, used = encode(rows["item"])
+        keys = {"time": rows["time"], "item": item_codes, "user": encode(rows["user"])[0]}
+        keys |= {"rating": rows["rating"]} if "rating" in rows else {}
+        order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
+        self.interactions: pd.DataFrame = rows.take(order.to_numpy()).reset_index(drop=True)
+        self.items: pd.DataFrame = item_table(described, used)
+        self.name = name
+        self.hindsight: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.interactions)
+
+    @property
+    def users(self) -> pd.Index:
+        """The distinct users, in text order."""
+        return encode(self.interactions["user"])[1]
+
+    @property
+    def has_ratings(self) -> bool:
+        """Whether the rows carry ratings."""
+        return "rating" in self.interactions
+
+    @property
+    def has_text(self) -> bool:
+        """Whether any item has a title, text, words or keywords."""
+        return any(self.items[c].str.len().gt(0).any() for c in TEXT_COLUMNS if c in self.items)
+
+    @property
+    def start(self) -> pd.Timestamp:
+        """The time of the first row."""
+        return self.interactions["time"].min()
+
+    @property
+    def end(self) -> pd.Timestamp:
+        """One second after the last row: the `now` for fitting on everything."""
+        return self.interactions["time"].max() + SECOND
+
+    def subset(
+        self,
+        rows: pd.Series | np.ndarray | slice,
+        *,
+        items: pd.DataFrame | None = None,
+        hindsight: str | None = None,
+    ) -> Self:
+        """The rows under a boolean mask. `items` replaces the item table, and must cover those rows."""
+        part = copy.copy(self)
+        part.interactions = self.interactions[rows].reset_index(drop=True)
+        part.items = self.items if items is None else items
+        part.hindsight = self.hindsight + ((hindsight,) if hindsight else ())
+        return part
+
+    def before(self, time: Moment) -> Self:
+        """The rows strictly before `time`."""
+        return self.subset(self.interactions["time"] < as_time(time))
+
+    def latest(self) -> Self:
+        """Each (user, item) pair once: its last row stands."""
+        return self.subset(~self.interactions.duplicated(["user", "item"], keep="last"))
+
+    def keep_active_users(self, min_interactions: int) -> Self:
+        """The users with at least this many rows in the whole log, as in the T-CTR paper.
+
+        That count includes the future of any later cutoff, so the audit names this step as hindsight.
+        A splitter's `min_train_interactions` counts training rows only.
+        """
+        check_number("min_interactions", min_interactions, 1, whole=True)
+        if min_interactions == 1:
+            return self
+        active = self.interactions.groupby("user")["item"].transform("size") >= min_interactions
+        if not active.any():
+            raise ValueError(f"No user of {self.name} has {min_interactions} or more interactions.")
+        step = f"users with {min_interactions} or more interactions in their whole history"
+        return self.subset(active, hindsight=step)
+
+    def fingerprint(self) -> str:
+        """A digest of both tables, which changes when any value does."""
+        return fingerprint(self.interactions, self.items)
+
+    def summary(self) -> dict[str, Any]:
+        """Sizes, period, rating scale and what is known of the items."""
+        rows = self.interactions
+        facts: dict[str, Any] = {
+            "interactions": len(rows),
+            "users": rows["user"].nunique(),
+            "items": f"{rows['item'].nunique():,} used, of {len(self.items):,}",
+        }
+        if len(rows):
+            facts["period"] = (
+                f"{show_time(self.start.floor('D'))} to {show_time(rows['time'].max().floor('D'))}"
+            )
+        scale = "{:g} to {:g}".format(*rows["rating"].agg(["min", "max"])) if self.has_ratings else "none"
+        facts |= {"ratings": scale, "item columns": ", ".join(self.items.columns) or "none"}
+        return facts | ({"hindsight": "; ".join(self.hindsight)} if self.hindsight else {})
+
+    def __repr__(self) -> str:
+        return facts_text(f"Dataset {self.name}", self.summary())
+
+    def _repr_html_(self) -> str:
+        return facts_html(f"Dataset {self.name}", self.summary())
+
+
+def item_table(described: pd.DataFrame, used: pd.Index) -> pd.DataFrame:
+    """Descriptions in text order, with a blank one for each used item that has none."""
+    ids = used.append(described.index) if len(described) else used
+    table = described.reindex(encode(pd.Series(ids, name="item"))[1])
+    for column in table.columns.intersection(["title", "text", "words"]):
+        table[column] = table[column].fillna("").astype(str)
+    for column in table.columns.intersection(["categories", "keywords"]):
+        table[column] = [labels if isinstance(labels, tuple) else () for labels in table[column]]
+    return table

@@ -1,0 +1,3 @@
+"""Judging models, and judging the protocols that judge them."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Models that go past both papers."""
+
+__all__: list[str] = []

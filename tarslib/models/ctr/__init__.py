@@ -1,0 +1,3 @@
+"""The models of the second paper."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""The offset and factor models of the first paper."""
+
+__all__: list[str] = []

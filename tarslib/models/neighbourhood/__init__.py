@@ -1,0 +1,3 @@
+"""The kNN family of the first paper."""
+
+__all__: list[str] = []

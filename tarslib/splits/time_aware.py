@@ -1,0 +1,150 @@
+"""Splits at a moment in time: nothing in training is as late as anything in the test set."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from tarslib.core.checks import check_number, check_positive
+from tarslib.core.ids import encode
+from tarslib.core.times import Moment, as_time, show_time
+from tarslib.data.dataset import Dataset
+from tarslib.splits.fold import Fold, Folds
+
+_CAMPOS_GROUPS = 5
+_CAMPOS_MIN_RATING = 3.0
+
+
+def cutoff(
+    data: Dataset,
+    cutoff: Moment,
+    end: Moment | None = None,
+    *,
+    candidates: str = "catalogue",
+    min_rating: float | None = None,
+    min_train_interactions: int = 1,
+) -> Folds:
+    """One fold: train on `time < cutoff`, test on `cutoff <= time < end`.
+
+    ::
+
+        ==========|------|......
+          train  cutoff  end
+
+    >>> import tarslib as tl
+    >>> [fold] = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
+    >>> len(fold.test)
+    3695
+    """
+    return Folds(_fold_at(data, cutoff, end, candidates, min_rating, min_train_interactions))
+
+
+def rolling(
+    data: Dataset,
+    start: Moment,
+    months: int | None = None,
+    n_folds: int = 5,
+    *,
+    days: float | None = None,
+    candidates: str = "catalogue",
+    min_rating: float | None = None,
+    min_train_interactions: int = 1,
+) -> Folds:
+    """Successive cutoffs, each tested up to the next: `months` (six by default) or `days` apart.
+
+    ::
+
+        ======|---|.......
+        ==========|---|...
+        ==============|---|
+
+    >>> import tarslib as tl
+    >>> folds = tl.splits.rolling(tl.load("movielens-sample"), "2009-01-01", months=12, n_folds=3)
+    >>> [fold.now.year for fold in folds]
+    [2009, 2010, 2011]
+    """
+    check_number("n_folds", n_folds, 1, whole=True)
+    first = as_time(start, "start")
+    if days is None:
+        months = 6 if months is None else months
+        check_number("months", months, 1, whole=True)
+        edges = (first + pd.DateOffset(months=months * step) for step in range(n_folds + 1))
+    elif months is None:
+        check_positive("days", days)
+        edges = (first + pd.Timedelta(days=days * step) for step in range(n_folds + 1))
+    else:
+        raise ValueError("Give the step in months or in days, not both.")
+    return Folds(
+        _fold_at(data, now, end, candidates, min_rating, min_train_interactions)
+        for now, end in pairwise(edges)
+    )
+
+
+def campos(
+    data: Dataset,
+    seed: int = 0,
+    *,
+    cutoff: Moment = "2001-06-15",
+    end: Moment | None = None,
+    n_users: int = 500,
+    candidates: str = "test",
+    min_rating: float | None = _CAMPOS_MIN_RATING,
+    min_train_interactions: int = 1,
+) -> Folds:
+    """The protocol of Campos, Díez and Cantador: five overlapping samples of users, and one cutoff.
+
+    The `n_users` with the longest span from first to last row (all, if there are fewer) are dealt into five
+    groups, and each sample leaves one group out. That choice looks past the cutoff: it is hindsight.
+
+    ::
+
+        groups 2 3 4 5   ==========|------
+        groups 1 3 4 5   ==========|------   and so on
+
+    >>> import tarslib as tl
+    >>> folds = tl.splits.campos(tl.load("movielens-sample"), cutoff="2009-01-01")
+    >>> len(folds), folds[0].candidates, folds[0].min_rating
+    (5, 'test', 3.0)
+    """
+    check_number("n_users", n_users, _CAMPOS_GROUPS, whole=True)
+    codes, users = encode(data.interactions["user"])
+    times = data.interactions["time"].groupby(codes)
+    longest = (times.max() - times.min()).sort_values(ascending=False, kind="stable").index[:n_users]
+    group = np.full(len(users), -1)
+    group[np.random.default_rng(seed).permutation(np.sort(longest))] = (
+        np.arange(len(longest)) % _CAMPOS_GROUPS
+    )
+    if not data.has_ratings and min_rating == _CAMPOS_MIN_RATING:
+        min_rating = None
+    hindsight = f"the {len(longest):,} users with the longest span over their whole history"
+    folds = []
+    for omitted in range(_CAMPOS_GROUPS):
+        sample = data.subset(((group >= 0) & (group != omitted))[codes], hindsight=hindsight)
+        name = f"sample {omitted + 1}"
+        folds.append(_fold_at(sample, cutoff, end, candidates, min_rating, min_train_interactions, name))
+    return Folds(folds)
+
+
+def _fold_at(
+    data: Dataset,
+    cutoff: Moment,
+    end: Moment | None,
+    candidates: str,
+    min_rating: float | None,
+    min_train_interactions: int,
+    name: str | None = None,
+) -> Fold:
+    now, times = as_time(cutoff, "cutoff"), data.interactions["time"]
+    if not times.min() < now <= times.max():
+        raise ValueError(
+            f"The cutoff {show_time(now)} is outside {data.name}, which runs from "
+            f"{show_time(times.min())} to {show_time(times.max())}."
+        )
+    in_window = times >= now
+    if end is not None:
+        end = as_time(end, "end")
+        in_window &= times < end
+        if not in_window.any():
+            raise ValueError(f"The test window from {show_time(now)} to {show_time(end)} is empty.")
+    train, test = data.before(now), data.subset(in_window)
+    return Fold(train, test, now, end, candidates, min_rating, min_train_interactions, name or show_time(now))

@@ -1,0 +1,26 @@
+"""Every exported model, small enough for the test log, and the variants that take other code paths."""
+
+import inspect
+
+import tarslib as tl
+
+VARIANTS = {
+    "Random": [{"unseen_first": True}],
+}
+
+
+def _small(kind, **parameters):
+    accepted = inspect.signature(kind).parameters
+    if "topics" in accepted:
+        parameters.setdefault("topics", tl.Topics(n_topics=4))
+    if "n_factors" in accepted:
+        parameters.setdefault("n_factors", 4)
+    return kind(**parameters)
+
+
+MODELS = {
+    name + "".join(f" {key}={value}" for key, value in parameters.items()): _small(kind, **parameters)
+    for name, kind in inspect.getmembers(tl.models, inspect.isclass)
+    if issubclass(kind, tl.models.Recommender) and kind is not tl.models.Recommender
+    for parameters in [{}, *VARIANTS.get(name, [])]
+}
