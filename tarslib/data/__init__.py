@@ -1,5 +1,6 @@
 """Datasets, and the readers that make them."""
 
 from tarslib.data.dataset import Dataset
+from tarslib.data.loading import load
 
-__all__ = ["Dataset"]
+__all__ = ["Dataset", "load"]
