@@ -1,0 +1,1 @@
+"""The `tarslib` command: it runs notebooks, and writes their results as pages."""
