@@ -1,3 +1,5 @@
-"""Models that go past both papers."""
+"""Beyond the papers: today's baselines with decay, a learned drift rate, and a ranker over all of them."""
 
-__all__: list[str] = []
+from tarslib.models.beyond.decay import DecayEASE, DecayItemKNN, DecayPopularity
+
+__all__ = ["DecayEASE", "DecayItemKNN", "DecayPopularity"]
