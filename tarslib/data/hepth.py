@@ -1,0 +1,85 @@
+"""arXiv's hep-th as a log: a user is an author, and a row is the first time that they cite a paper."""
+
+import gzip
+import hashlib
+import io
+import re
+import tarfile
+from email.utils import mktime_tz, parsedate_tz
+from pathlib import Path
+
+import pandas as pd
+
+from tarslib.core.cache import remember
+from tarslib.core.progress import progress
+from tarslib.core.times import DAY
+from tarslib.data.dataset import Dataset
+
+ABSTRACTS, CITATIONS = "cit-HepTh-abstracts.tar.gz", "cit-HepTh.txt.gz"
+
+_FIELD = re.compile(r"^(Date|Title|Author)s?: *(.*(?:\n[ \t].*)*)", re.MULTILINE)
+_AFFILIATION = re.compile(r"\([^()]*\)")
+_ACCENT = re.compile(r"""\\[bcdHkruv](?: +|(?=[{\\]))|\\[^a-zA-Z]|[\\{}'"`^]""")
+_NOT_NAMES = {"jr", "sr", "ii", "iii", "iv", "et", "al"}
+
+
+def read_hepth(folder: Path) -> Dataset:
+    """From the publisher's two files, which are parsed once and then come from the cache."""
+    abstracts, citations = (folder / ABSTRACTS).read_bytes(), (folder / CITATIONS).read_bytes()
+    key = ("hep-th", hashlib.sha256(abstracts + citations).hexdigest())
+    return remember(key, lambda: _build(_papers(abstracts), _citations(citations)))
+
+
+def _build(papers: pd.DataFrame, citations: pd.DataFrame) -> Dataset:
+    written = papers["authors"].explode().dropna().rename("author").reset_index()
+    dates = papers["released"]
+    cited = citations.assign(time=dates.reindex(citations["citing"]).array)
+    cited = cited[cited["time"] > dates.reindex(citations["item"]).array]
+    rows = cited.merge(written.rename(columns={"item": "citing"}), on="citing")
+    rows = rows.groupby(["author", "item"], as_index=False)["time"].min()
+    rows = rows.merge(written, on=["author", "item"], how="left_anti")
+    # Numbered in the order of a hash, so that a number tells nothing of the name.
+    user = pd.factorize(pd.util.hash_array(rows["author"].to_numpy(object)), sort=True)[0] + 1
+    return Dataset(rows[["item", "time"]].assign(user=user), papers.drop(columns="authors"), name="hep-th")
+
+
+def _citations(packed: bytes) -> pd.DataFrame:
+    lines = io.BytesIO(gzip.decompress(packed))
+    edges = pd.read_csv(lines, sep="\t", comment="#", names=["citing", "item"], dtype=str)
+    return edges.apply(lambda ids: ids.str.zfill(7))
+
+
+def _papers(packed: bytes) -> pd.DataFrame:
+    records = {}
+    with tarfile.open(fileobj=io.BytesIO(gzip.decompress(packed))) as archive:
+        for member in progress(archive, "Reading hep-th"):
+            if member.name.endswith(".abs") and (file := archive.extractfile(member)):
+                records[Path(member.name).stem] = _paper(file.read().decode("latin-1"))
+    papers = pd.DataFrame.from_dict(records, orient="index").rename_axis("item")
+    middle = pd.to_datetime(papers.index.str[:4] + "15", format="%y%m%d", utc=True).to_series(
+        index=papers.index
+    )
+    stated = pd.to_datetime(papers["released"], unit="s", utc=True, errors="coerce")
+    return papers.assign(released=stated.where((stated - middle).abs() <= 25 * DAY, middle))
+
+
+def _paper(record: str) -> dict[str, object]:
+    _, header, abstract = record.split("\n\\\\", 2)
+    fields = dict(reversed(_FIELD.findall(header)))  # the first of a repeated field stands
+    date = parsedate_tz(fields.get("Date", "").partition("(")[0])
+    return {
+        "title": " ".join(fields.get("Title", "").split()),
+        "text": " ".join(abstract.rstrip().removesuffix("\\\\").split()),
+        "released": mktime_tz(date) if date and 1990 < date[0] < 2010 else None,
+        "authors": _authors(fields.get("Author", "")),
+    }
+
+
+def _authors(line: str) -> list[str]:
+    """Each author as first initial and surname, without accents or affiliations."""
+    while _AFFILIATION.search(line):
+        line = _AFFILIATION.sub(",", line)
+    line = _ACCENT.sub("", line.partition("(")[0]).lower()
+    names = (re.findall(r"[a-z]+(?:-+[a-z]+)*", name) for name in re.split(r"[,;&]|\band\b", line))
+    names = ([word for word in name if word not in _NOT_NAMES] for name in names)
+    return sorted({f"{name[0][0]} {name[-1].replace('-', '')}" for name in names if len(name) > 1})
