@@ -1,3 +1,7 @@
 """From item text to words, topics and content profiles."""
 
-__all__: list[str] = []
+from tarslib.models.text.matrices import tfidf_matrix as tfidf_matrix
+from tarslib.models.text.matrices import topic_matrix as topic_matrix
+from tarslib.models.text.topics import Topics
+
+__all__ = ["Topics"]
