@@ -1,3 +1,7 @@
-"""The models of the second paper."""
+"""The models of the second paper, which share one weighted least-squares solver."""
 
-__all__: list[str] = []
+from tarslib.models.ctr.drift import confidence_weights
+from tarslib.models.ctr.topic_regression import CTR, TCTR
+from tarslib.models.ctr.weighted import WeightedMF
+
+__all__ = ["CTR", "TCTR", "WeightedMF", "confidence_weights"]

@@ -1,0 +1,138 @@
+"""Matrix factorisation for logs that hold positives only."""
+
+import numpy as np
+import pandas as pd
+
+from tarslib.core.checks import NotApplicable, check_memory, check_number, check_positive
+from tarslib.models.base import Recommender, Scorer
+from tarslib.models.ctr.als import factorise
+from tarslib.models.history import History, lookup
+
+_PAIRS_PER_BLOCK = 2**16
+
+
+class VectorModel(Recommender):
+    """Scores a pair by the dot product of two vectors, learned with confidence `b` in the missing pairs."""
+
+    predicts_ratings = False
+    uses_time = False
+    b: float
+    user_penalty: float
+    item_penalty: float
+    n_iter: int
+    tol: float
+    seed: int
+    _users: np.ndarray
+    _items: np.ndarray
+
+    @property
+    def user_vectors_(self) -> pd.DataFrame:
+        """A row for each training user."""
+        return pd.DataFrame(index=self._history.users, data=self._users)
+
+    @property
+    def item_vectors_(self) -> pd.DataFrame:
+        """A row for each item of the catalogue, seen in training or not."""
+        items = self._history.items
+        return pd.DataFrame(self._item_vectors(np.arange(len(items))), items, copy=False)
+
+    def _check_parameters(self) -> None:
+        check_number("b", self.b, 1e-4, 1)
+        check_positive("user_penalty", self.user_penalty)
+        check_positive("item_penalty", self.item_penalty)
+        check_number("n_iter", self.n_iter, 1, whole=True)
+        check_number("tol", self.tol, 0)
+        check_number("seed", self.seed, 0, whole=True)
+
+    def _factorise(self, confidence, n_factors: int, theta: np.ndarray | None = None) -> np.ndarray:
+        """Set the vectors of the rows and columns of `confidence`, and return the loss after each sweep."""
+        what = f"Fitting {sum(confidence.shape):,} vectors of {n_factors:,} factors"
+        check_memory(16 * sum(confidence.shape) * n_factors, what, "Use fewer factors or topics.")
+        self._users, self._items, losses = factorise(
+            confidence,
+            float(self.b),
+            self.user_penalty,
+            self.item_penalty,
+            n_factors,
+            theta,
+            self.n_iter,
+            self.tol,
+            self.seed,
+        )
+        return losses
+
+    def _user_vectors(self, users: np.ndarray) -> np.ndarray:
+        return lookup(self._users, users, self._users.mean(axis=0) if (users < 0).any() else 0.0)
+
+    def _item_vectors(self, items: np.ndarray) -> np.ndarray:
+        return lookup(self._items, items)
+
+    def _scorer(self, items: np.ndarray, day: float) -> Scorer:
+        vectors = self._item_vectors(items)
+        return lambda users: self._user_vectors(users) @ vectors.T
+
+    def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        scores = np.empty(len(users))
+        for start in range(0, len(users), _PAIRS_PER_BLOCK):
+            rows = slice(start, start + _PAIRS_PER_BLOCK)
+            scores[rows] = np.vecdot(self._user_vectors(users[rows]), self._item_vectors(items[rows]))
+        return scores
+
+
+def check_factors(n_factors: int, n_users: int, n_items: int) -> None:
+    """Require no more factors than the rank that a users-by-items matrix can have."""
+    check_number("n_factors", n_factors, 1, whole=True)
+    if n_factors > min(n_users, n_items):
+        raise NotApplicable(
+            f"n_factors is {n_factors:,}, but {n_users:,} users and {n_items:,} items can bear "
+            f"at most {min(n_users, n_items):,} factors."
+        )
+
+
+class WeightedMF(VectorModel):
+    """Matrix factorisation for implicit feedback (Hu, Koren and Volinsky, ICDM 2008): the T-CTR paper's CF.
+
+    It minimises, over all users u and all items i that have a training row,
+
+        sum c_ui (r_ui - U_u . V_i)^2 + user_penalty sum |U_u|^2 + item_penalty sum |V_i|^2
+
+    where r = c = 1 for a pair in the log, whatever its rating, and r = 0, c = b for any other.
+
+    n_factors: by default 150, or a quarter of the users or of the items if that is less.
+    n_iter, tol: stop after `n_iter` sweeps, or once a sweep lowers the loss by less than this share.
+    seed: draws the starting point.
+
+    Fitted: `user_vectors_`, `item_vectors_` and `loss_`, the loss after each sweep.
+    An unknown user gets the mean user's vector, and an item without a training row scores 0.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> model = WeightedMF(n_factors=8).fit(data, now=data.end)
+    >>> model.user_vectors_.shape, bool(model.loss_[-1] < model.loss_[0])
+    ((671, 8), True)
+    """
+
+    def __init__(
+        self,
+        n_factors: int | None = None,
+        user_penalty: float = 0.01,
+        item_penalty: float = 1.0,
+        b: float = 0.01,
+        n_iter: int = 30,
+        tol: float = 1e-3,
+        seed: int = 0,
+    ) -> None:
+        self.n_factors = n_factors
+        self.user_penalty = user_penalty
+        self.item_penalty = item_penalty
+        self.b = b
+        self.n_iter = n_iter
+        self.tol = tol
+        self.seed = seed
+
+    def _fit(self, history: History) -> None:
+        self._check_parameters()
+        shape = (history.n_users, history.n_seen)
+        n_factors = min(150, max(1, min(shape) // 4)) if self.n_factors is None else self.n_factors
+        check_factors(n_factors, *shape)
+        self.loss_ = self._factorise(history.matrix(np.ones(len(history.user))), n_factors)
