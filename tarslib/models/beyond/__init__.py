@@ -1,5 +1,6 @@
 """Beyond the papers: today's baselines with decay, a learned drift rate, and a ranker over all of them."""
 
 from tarslib.models.beyond.decay import DecayEASE, DecayItemKNN, DecayPopularity
+from tarslib.models.beyond.learned_drift import LearnedDriftCTR, learn_drift
 
-__all__ = ["DecayEASE", "DecayItemKNN", "DecayPopularity"]
+__all__ = ["DecayEASE", "DecayItemKNN", "DecayPopularity", "LearnedDriftCTR", "learn_drift"]
