@@ -1,3 +1,8 @@
 """Judging models, and judging the protocols that judge them."""
 
-__all__: list[str] = []
+from tarslib.evaluation.results import Results
+from tarslib.evaluation.running import evaluate
+from tarslib.evaluation.workers import use_workers
+from tarslib.evaluation.wrappers import Windowed, with_parameters
+
+__all__ = ["Results", "Windowed", "evaluate", "use_workers", "with_parameters"]

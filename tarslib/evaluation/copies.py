@@ -1,0 +1,84 @@
+"""Copies of a user's model, and its identity in the cache. The model itself is never touched."""
+
+import copy
+import datetime as dt
+import inspect
+import sys
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, clone
+
+from tarslib.core.cache import cache_folder, fingerprint
+
+_LITERALS = (type(None), bool, int, float, str, range, dt.date, dt.datetime, dt.timedelta)
+_TIMES = (pd.Timestamp, pd.Timedelta)
+
+
+class _Foreign(Exception):
+    """Code that the cache's key does not cover."""
+
+
+def check_model(model: Any) -> None:
+    """Require an object with `fit` and `score_items`."""
+    if isinstance(model, type):
+        raise ValueError(f"Give a model, not its class: {model.__name__}() with brackets.")
+    for method in ("fit", "score_items"):
+        if not callable(getattr(model, method, None)):
+            raise ValueError(
+                "A model needs fit(train, now) and score_items(users, items, time); "
+                f"this {type(model).__name__} has no {method}."
+            )
+
+
+def parameters_of(model: Any) -> dict[str, Any]:
+    """The constructor's arguments, as far as attributes of the same names hold them."""
+    names = inspect.signature(type(model)).parameters
+    return {name: getattr(model, name) for name in names if hasattr(model, name)}
+
+
+def fresh_copy(model: Any) -> Any:
+    """An unfitted clone where the parameters tell all about the model, and else a deep copy."""
+    if _is_its_parameters(model):
+        try:
+            return clone(model)
+        except (AttributeError, RuntimeError, TypeError):
+            pass  # the constructor renames or converts an argument
+    return copy.deepcopy(model)
+
+
+def cache_key(value: Any) -> str | None:
+    """A digest of a model or of parameters. None if the cache is off, or any part is defined elsewhere."""
+    try:
+        return None if cache_folder() is None else joblib.hash(repr(_described(value)))
+    except _Foreign:
+        return None
+
+
+def _is_its_parameters(model: Any) -> bool:
+    if not isinstance(model, BaseEstimator):
+        return False
+    return {name for name in vars(model) if not name.endswith("_")} <= parameters_of(model).keys()
+
+
+def _described(value: Any) -> Any:
+    kind = type(value)
+    if kind in _LITERALS or kind in _TIMES or isinstance(value, np.generic):
+        return value
+    if kind in (list, tuple):
+        return kind(map(_described, value))
+    if kind is dict:
+        return {_described(key): _described(part) for key, part in value.items()}
+    if kind in (pd.DataFrame, pd.Series):
+        return kind, fingerprint(value)
+    if kind is np.ndarray and value.dtype != object:
+        return kind, joblib.hash(value)
+    # A subclass in a notebook, or an attribute set by hand, can change without changing the key.
+    is_ours = kind.__module__.startswith(("tarslib.models.", "tarslib.evaluation."))
+    if is_ours and getattr(sys.modules[kind.__module__], kind.__name__, None) is kind:
+        extras = vars(value).keys() - parameters_of(value).keys()
+        if all(name.endswith("_") for name in extras if not name.startswith("_")):
+            return kind, _described(parameters_of(value))
+    raise _Foreign

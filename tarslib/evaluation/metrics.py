@@ -1,0 +1,135 @@
+"""The metrics: from predictions and ranks to a value for each user, and for the fold."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tarslib.core.checks import check_choice
+from tarslib.evaluation.outcome import Needs, Outcome
+from tarslib.evaluation.prepared import PreparedFold
+
+
+class Hits(NamedTuple):
+    """The targets within the first k places, by user and then by rank."""
+
+    user: np.ndarray
+    rank: np.ndarray
+    nth: np.ndarray  # 1 for a user's first hit, 2 for the second
+    n_targets: np.ndarray  # of the hit's user, found or not
+    k: np.ndarray | int
+
+
+def _ideal_dcg(hits: Hits) -> np.ndarray:
+    length = np.minimum(hits.n_targets, hits.k).astype(int)
+    return np.cumsum(1 / np.log2(np.arange(length.max(initial=0)) + 2))[length - 1]
+
+
+# What each hit adds to its user's value.
+ACCURACY: dict[str, Callable[[Hits], np.ndarray]] = {
+    "precision": lambda hits: np.ones(len(hits.rank)) / hits.k,
+    "recall": lambda hits: 1 / hits.n_targets,
+    "ndcg": lambda hits: 1 / np.log2(hits.rank + 1) / _ideal_dcg(hits),
+    "mrr": lambda hits: (hits.nth == 1) / hits.rank,
+    "map": lambda hits: hits.nth / hits.rank / hits.n_targets,
+    "hit_rate": lambda hits: hits.nth == 1,
+}
+# The power to which each error is raised.
+ERRORS = {"mae": 1, "rmse": 2, "user_mae": 1, "user_rmse": 2}
+KINDS = (*ERRORS, *ACCURACY, "coverage", "novelty")
+
+
+class Metric:
+    """A metric by its name, such as "rmse", "ndcg@10" or "mrr"."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.kind, at, k = str(name).strip().lower().replace(" ", "_").partition("@")
+        check_choice("metric", self.kind, KINDS)
+        self.is_error = self.kind in ERRORS
+        if at and self.is_error:
+            raise ValueError(f"{self.kind} is an error of ratings and takes no @k; got {name!r}.")
+        if at and not (k.isdecimal() and int(k) > 0):
+            raise ValueError(f"The k of {name!r} must be a whole number from 1, as in '{self.kind}@10'.")
+        self.k = int(k) if at else None
+        self.is_pooled = self.kind in ("mae", "rmse")
+        self.is_per_user = self.kind != "coverage"
+        # A fold's value is the weighted mean of this power of its users' values, under the same root.
+        self.power = ERRORS[self.kind] if self.is_pooled else 1
+        self.sign = -1 if self.is_error else 1
+
+    def rows(self, fold: PreparedFold) -> pd.DataFrame:
+        """The test rows that it judges."""
+        return fold.rows if self.is_error else fold.targets
+
+    def applies_to(self, outcome: Outcome) -> bool:
+        """False for an error of a model that only ranks."""
+        return not self.is_error or outcome.predictions is not None
+
+    def of_fold(self, fold: PreparedFold, outcome: Outcome) -> float:
+        """The fold's value."""
+        if self.kind == "coverage":
+            return _coverage(fold, outcome, self.k)
+        mean = np.average(self.of_users(fold, outcome) ** self.power, weights=self.weights(fold))
+        return float(mean ** (1 / self.power))
+
+    def weights(self, fold: PreparedFold, kept: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """How much each user counts, on the `kept` of `rows`: 0 for one who has none."""
+        n_rows = fold.sum_by_user(self.rows(fold)["code"].to_numpy()[kept])
+        return n_rows if self.is_pooled else np.minimum(n_rows, 1)
+
+    def of_users(
+        self, fold: PreparedFold, outcome: Outcome, kept: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """Each user's value, on the `kept` of `rows`."""
+        if self.kind == "novelty":
+            return _novelty(fold, outcome, self.k)
+        user = self.rows(fold)["code"].to_numpy()[kept]
+        n_rows = fold.sum_by_user(user)
+        if self.is_error:
+            power, errors = ERRORS[self.kind], np.abs(outcome.predictions - fold.rows["rating"].to_numpy())
+            return (fold.sum_by_user(user, errors[kept] ** power) / np.maximum(n_rows, 1)) ** (1 / power)
+        ranks = outcome.target_ranks[kept]
+        found = np.flatnonzero(ranks <= (self.k or len(fold.candidates)))
+        found = found[np.lexsort((ranks[found], user[found]))]
+        user = user[found]
+        nth = np.arange(1, len(user) + 1) - np.searchsorted(user, user)
+        hits = Hits(user, ranks[found], nth, n_rows[user], self.k or fold.list_lengths()[user])
+        return fold.sum_by_user(user, ACCURACY[self.kind](hits))
+
+
+def as_metrics(names: str | Iterable[str]) -> list[Metric]:
+    """One name or several, each once."""
+    metrics = [Metric(name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    if not metrics:
+        raise ValueError("Name at least one metric, such as 'ndcg@10'.")
+    return metrics
+
+
+def needs_of(metrics: list[Metric]) -> Needs:
+    """The least that a model has to produce for these metrics."""
+    ranking = [metric for metric in metrics if not metric.is_error]
+    return Needs(
+        ratings=len(ranking) < len(metrics),
+        depth=max((metric.k or 1 for metric in ranking), default=0),
+        whole_list=any(metric.k is None for metric in ranking),
+    )
+
+
+def _coverage(fold: PreparedFold, outcome: Outcome, k: int | None) -> float:
+    if k is None:
+        n_lists = len(fold.ranked) - np.bincount(fold.hidden[1], minlength=len(fold.candidates))
+    else:
+        n_lists = np.bincount(outcome.top[:, :k].ravel() + 1)[1:]
+    return float(np.count_nonzero(n_lists) / len(fold.candidates))
+
+
+def _novelty(fold: PreparedFold, outcome: Outcome, k: int | None) -> np.ndarray:
+    if k is None:
+        users, items = fold.hidden
+        total = fold.surprise.sum() - fold.sum_by_user(users, fold.surprise[items])
+    else:
+        top = outcome.top[:, :k]
+        total = fold.sum_by_user(fold.ranked, fold.surprise[top].sum(axis=1, where=top >= 0))
+    return total / np.clip(fold.list_lengths(), 1, k)

@@ -1,0 +1,130 @@
+"""Models around models: any object as a Recommender, and any model on a recent window."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tarslib.core.checks import check_choice
+from tarslib.core.times import DAY, Duration, Moment, as_time, in_days
+from tarslib.data.dataset import Dataset
+from tarslib.evaluation.copies import check_model, fresh_copy, parameters_of
+from tarslib.models.base import Recommender, Scorer
+from tarslib.models.history import History
+
+TRAIN_WINDOW = "train_window"
+
+
+def as_recommender(model: Any) -> Recommender:
+    """The model itself if it is a Recommender, or one that calls its `fit` and `score_items`."""
+    check_model(model)
+    return model if isinstance(model, Recommender) else _Adapted(model)
+
+
+class _Adapted(Recommender):
+    def __init__(self, model: Any) -> None:
+        self.model = model
+        for trait in ("needs_ratings", "predicts_ratings", "uses_time"):
+            setattr(self, trait, getattr(model, trait, getattr(Recommender, trait)))
+
+    def _fit(self, history: History) -> None:
+        self.model.fit(history.train, history.now)
+
+    def score_items(self, users: Any, items: Any, time: Moment | None = None) -> np.ndarray:
+        return self.model.score_items(users, items, self._history.now if time is None else as_time(time))
+
+
+class Wrapper(Recommender):
+    """A model that fits a copy of another in its own way, as `model_`, and lets that one answer."""
+
+    model_: Recommender
+
+    def score_items(self, users: Any, items: Any, time: Moment | None = None) -> np.ndarray:
+        """The inner model's scores."""
+        now = self._history.now
+        return self.model_.score_items(users, items, now if time is None else as_time(time))
+
+    def scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
+        """The inner model's scorer."""
+        return self.model_.scorer(items, time)
+
+    def falls_back(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
+        """The rows that the inner model has no evidence for."""
+        rows = self._rows(frame)
+        return self.model_.falls_back(rows)
+
+    @property
+    def gives_ratings(self) -> bool:
+        """Whether the inner model predicts ratings."""
+        return self._history.train.has_ratings and self.model_.gives_ratings
+
+    def _predict_by_scoring(self, rows: pd.DataFrame) -> np.ndarray:
+        return self.model_.predict(rows)
+
+    def _fit_copy(self, model: Any, train: Dataset) -> None:
+        self.model_ = as_recommender(fresh_copy(model)).fit(train, self._history.now)
+
+
+class Windowed(Wrapper):
+    """`model`, fitted on the last `train_window` before `now` (None: on everything).
+
+    A user's older items still stay out of their lists. Users and items with no row in the window get the
+    model's fallback for unknown ones.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> recent = Windowed(tl.models.Popularity(), "1 year").fit(data, now=data.end)
+    >>> len(recent.model_.history_.train) < len(data) / 10
+    True
+    """
+
+    def __init__(self, model: Any, train_window: Duration = None) -> None:
+        self.model = model
+        self.train_window = train_window
+
+    def _fit(self, history: History) -> None:
+        age = (history.now - history.all_rows.interactions["time"]) / DAY
+        recent = history.all_rows.subset(age <= in_days(self.train_window, TRAIN_WINDOW))
+        if not len(recent):
+            raise ValueError(f"No training row falls within the {TRAIN_WINDOW} of {self.train_window}.")
+        self._fit_copy(self.model, recent)
+
+
+def with_parameters(model: Any, parameters: dict[str, Any]) -> Any:
+    """A new model like this one, but for `parameters`, such as those that `tune` found.
+
+    "topics__n_topics" reaches into a parameter, and "train_window" wraps the model in `Windowed`.
+
+    >>> import tarslib as tl
+    >>> with_parameters(tl.models.Random(), {"seed": 3, "train_window": "2 years"})
+    Windowed(model=Random(seed=3), train_window='2 years')
+    """
+    accepted = inspect.signature(type(model)).parameters
+    parameters = dict(parameters)
+    window = None if TRAIN_WINDOW in accepted else parameters.pop(TRAIN_WINDOW, None)
+    if parameters:
+        arguments = parameters_of(model)
+        for name, value in parameters.items():
+            outer, _, inner = name.partition("__")
+            check_parameter(model, name)
+            arguments[outer] = with_parameters(arguments[outer], {inner: value}) if inner else value
+        if lost := [name for name, kind in accepted.items() if name not in arguments and _is_named(kind)]:
+            raise ValueError(f"To be tuned, {type(model).__name__} must keep {lost[0]} as self.{lost[0]}.")
+        model = type(model)(**arguments)
+    return fresh_copy(model) if window is None else Windowed(fresh_copy(model), window)
+
+
+def check_parameter(model: Any, name: str) -> None:
+    """Require a name that `with_parameters` can set."""
+    outer, _, inner = name.partition("__")
+    names = [*inspect.signature(type(model)).parameters, TRAIN_WINDOW]
+    check_choice(f"{type(model).__name__} parameter", outer, dict.fromkeys(names))
+    if inner:
+        if (part := getattr(model, outer, None)) is None:
+            raise ValueError(f"To set {name}, give {type(model).__name__} its {outer} first: it is None.")
+        check_parameter(part, inner)
+
+
+def _is_named(parameter: inspect.Parameter) -> bool:
+    return parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
