@@ -3,35 +3,54 @@
 from typing import Any
 
 import numpy as np
-from gensim.matutils import corpus2csc
+from gensim.matutils import Sparse2Corpus, corpus2csc
 from gensim.models.ldamodel import LdaModel, LdaState
+from gensim.topic_coherence import direct_confirmation_measure, probability_estimation, segmentation
 from scipy import sparse, special
 
 from tarslib.core.kernels import in_threads
 from tarslib.core.progress import progress
 from tarslib.models.text._lda_kernels import infer, word_affinities
 
+_DOCUMENTS_TO_VISIT = 120_000
+_WORD_PRIOR = 0.02
+_SEED_WEIGHT = 3
+
+
+def settings_for(counts: sparse.csr_array, n_topics: int) -> dict[str, Any]:
+    """LdaModel's parameters for these documents. The priors were chosen on held-out hep-th abstracts."""
+    n_documents = counts.shape[0]
+    return {
+        "num_topics": n_topics,
+        # The prior weighs at most a quarter of a mean document, or it would drown the words of a title.
+        "alpha": min(0.1, float(counts.data.sum(dtype=float)) / n_documents / 4 / n_topics),
+        "eta": _WORD_PRIOR,
+        "passes": min(30, max(2, round(_DOCUMENTS_TO_VISIT / n_documents))),
+    }
+
+
+def seed_topics(model: LdaModel, counts: sparse.csr_array) -> None:
+    """Start each topic from a random document, which keeps topics apart and in use."""
+    chosen = model.random_state.choice(counts.shape[0], model.num_topics, replace=False)
+    # In Fortran order, a word's values lie together, as the kernels read them.
+    model.state.sstats = np.asfortranarray(model.state.sstats + _SEED_WEIGHT * counts[chosen].toarray())
+    model.sync_state()
+
 
 class CompiledLda(LdaModel):
-    """Online variational LDA (Hoffman, Blei and Bach, 2010). All of gensim's methods work on it."""
+    """Online variational LDA (Hoffman, Blei and Bach, 2010). gensim's own methods all work on it."""
 
     def learn(self, counts: sparse.csr_array) -> None:
-        """`update` for a documents-by-words matrix, without a Python object for each document."""
-        n_documents = counts.shape[0]
+        """`update` for a documents-by-words matrix, in shuffled chunks of equal size."""
+        self.state.numdocs = self.num_updates = n_documents = counts.shape[0]
         chunks = np.array_split(self.random_state.permutation(n_documents), -(-n_documents // self.chunksize))
-        chunks = [counts[rows] for rows in chunks]
-        self.state.numdocs = n_documents
-        self.state.sstats = np.asfortranarray(self.state.sstats)
-        self.sync_state()
-        for sweep in progress(range(self.passes), "Topics"):
-            for number, chunk in enumerate(chunks):
+        for sweep in progress(range(self.passes), "Fitting topics"):
+            for number, rows in enumerate(chunks):
                 found = LdaState(self.eta, (0, 0), self.dtype)
-                found.sstats, found.numdocs = self.inference(chunk, collect_sstats=True)[1], chunk.shape[0]
-                self.state.blend(
-                    (self.offset + sweep + (len(chunks) if sweep else number)) ** -self.decay, found
-                )
+                found.sstats, found.numdocs = self.inference(counts[rows], collect_sstats=True)[1], len(rows)
+                steps = sweep + len(chunks) if sweep else number  # gensim's schedule
+                self.state.blend((self.offset + steps) ** -self.decay, found)
                 self.sync_state()
-        self.num_updates = n_documents
 
     def inference(self, chunk: Any, collect_sstats: bool = False) -> tuple[np.ndarray, Any]:
         """gensim's E-step, but with no random start: a document's gamma depends on its words alone."""
@@ -55,3 +74,11 @@ class CompiledLda(LdaModel):
         exact, self.affinity = np.empty_like(lambdas), np.empty_like(lambdas)
         in_threads(word_affinities, len(lambdas), lambdas, scale, exact, self.affinity)
         self.expElogbeta = exact.T
+
+    def coherence(self, counts: sparse.csr_array, n: int) -> np.ndarray:
+        """Each topic's mean NPMI over pairs of its top `n` words, by gensim's measure, on whole documents."""
+        top = np.argsort(-self.get_topics(), axis=1, kind="stable")[:, :n]
+        used, top = np.unique(top, return_inverse=True)
+        pairs = segmentation.s_one_pre(top)
+        found = probability_estimation.p_boolean_document(Sparse2Corpus(counts[:, used].T), pairs)
+        return np.array(direct_confirmation_measure.log_ratio_measure(pairs, found, normalize=True))

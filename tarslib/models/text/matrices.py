@@ -9,9 +9,9 @@ from sklearn.base import clone
 
 from tarslib.core.ids import locate
 from tarslib.models.history import History, lookup
-from tarslib.models.text.recall import recall, text_key
+from tarslib.models.text.tokens import as_language, read_tokens
 from tarslib.models.text.topics import Topics
-from tarslib.models.text.vocabulary import Preprocessing, learn_vocabulary, preprocessing
+from tarslib.models.text.vocabulary import choose_vocabulary, count_terms
 
 
 def topic_matrix(topics: Topics | pd.DataFrame | None, history: History) -> np.ndarray:
@@ -33,8 +33,8 @@ def topic_matrix(topics: Topics | pd.DataFrame | None, history: History) -> np.n
             "topics must be a Topics, such as tl.Topics(n_topics=50), a DataFrame of theta indexed by item, "
             f"or None; got {type(topics).__name__}."
         )
-    items = history.descriptions
-    return clone(topics or Topics())._fit_items(items.iloc[: history.n_seen])._theta(items)
+    fitted = clone(topics or Topics()).fit(history.train)
+    return fitted._theta(history.train.items)[_positions(history)]
 
 
 def tfidf_matrix(
@@ -50,18 +50,17 @@ def tfidf_matrix(
     >>> round(float(tfidf_matrix(History(data, data.end)).max()), 3)
     1.0
     """
-    items, settings = history.descriptions, preprocessing(language, stop_words)
-    key = ("tf-idf", text_key(items), history.n_seen, settings)
-    return recall(key, lambda: _tfidf(items, history.n_seen, settings), lambda rows: 8 * rows.nnz).copy()
-
-
-def _tfidf(items: pd.DataFrame, n_seen: int, settings: Preprocessing) -> sparse.csr_array:
     from sklearn.feature_extraction.text import TfidfTransformer
 
-    vocabulary, seen = learn_vocabulary(items.iloc[:n_seen], settings)
-    weighting = TfidfTransformer(sublinear_tf=True).fit(seen[np.diff(seen.indptr) > 0])
-    counts = sparse.vstack([seen, vocabulary.count(items.iloc[n_seen:])], format="csr")
+    tokens, rows = read_tokens(history.train.items, as_language(language, stop_words)), _positions(history)
+    counts = count_terms(tokens, rows, choose_vocabulary(tokens, rows[: history.n_seen]))
+    documents = np.flatnonzero(np.diff(counts.indptr)[: history.n_seen])
+    weighting = TfidfTransformer(sublinear_tf=True).fit(counts[documents])
     return sparse.csr_array(weighting.transform(counts, copy=False))
+
+
+def _positions(history: History) -> np.ndarray:
+    return history.train.items.index.get_indexer(history.items)
 
 
 def _own_theta(theta: pd.DataFrame, history: History) -> np.ndarray:

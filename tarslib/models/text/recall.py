@@ -1,4 +1,4 @@
-"""Results that follow from item text are computed once: the latest stay in memory, and all on disk."""
+"""A bounded memory of what was computed from item text, so that models and tuning trials share it."""
 
 import hashlib
 import threading
@@ -35,12 +35,17 @@ def recall(key: Any, compute: Callable[[], T], n_bytes: Callable[[T], int]) -> T
 
 
 def text_key(items: pd.DataFrame) -> str:
-    """A digest of the items' text, in order. Arrow's buffers hash ten times faster than Python's strings."""
+    """A digest of the items' text, in order. It hashes Arrow's bytes, as `fingerprint` is slow on text."""
     digest = hashlib.sha256(str(len(items)).encode())
-    for column in items.columns.intersection(TEXT_COLUMNS):
-        values = items[column].map("\0".join) if column == "keywords" else items[column]
-        strings = pa.concat_arrays(pa.chunked_array([pa.array(values, pa.large_string())]).chunks)
+    for column in (column for column in TEXT_COLUMNS if column in items):
+        strings = arrow_strings(items[column].map("\0".join) if column == "keywords" else items[column])
         lengths = pc.binary_length(strings).to_numpy()
         for part in (column.encode(), lengths, strings.buffers()[2][: lengths.sum()]):
             digest.update(part)
     return digest.hexdigest()
+
+
+def arrow_strings(values: pd.Series) -> pa.Array:
+    """A column of text, copied into one buffer that starts with its first value."""
+    chunks = pa.chunked_array([pa.array(values.astype(str).fillna(""), pa.large_string())]).chunks
+    return pa.concat_arrays([pa.array([], pa.large_string()), *chunks])

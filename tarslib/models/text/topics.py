@@ -1,7 +1,7 @@
 """Topics: LDA on the text of the training items."""
 
-from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -13,17 +13,45 @@ from tarslib.core.cache import remember
 from tarslib.core.checks import NotApplicable, check_memory, check_number
 from tarslib.data.dataset import Dataset
 from tarslib.models.text.recall import recall, text_key
-from tarslib.models.text.vocabulary import Preprocessing, Vocabulary, learn_vocabulary, preprocessing
+from tarslib.models.text.tokens import as_language, read_tokens, text_table
+from tarslib.models.text.vocabulary import N_WORDS, choose_vocabulary, count_terms
+
+if TYPE_CHECKING:
+    from tarslib.models.text.lda import CompiledLda
+
+_ITEMS_PER_BLOCK = 50_000
 
 
 class _Fit(NamedTuple):
-    vocabulary: Vocabulary
-    counts: sparse.csr_array
-    word_counts: np.ndarray
+    """All that a fit learns, as plain data: reading it back needs no gensim."""
+
+    vocabulary: pd.Series
+    settings: dict[str, Any]
+    expected_counts: np.ndarray
 
 
 class Topics(BaseEstimator):
-    """LDA."""
+    """Latent Dirichlet allocation (Blei, Ng and Jordan, 2003) on the text of the training items.
+
+    A topic is a distribution over words, and an item's theta holds each topic's share of its text.
+    Titles and texts are stemmed; keywords and ready-made words count as they are.
+
+    n_topics: None takes 1.5 sqrt(documents), but at most 150 and at most one for every ten terms.
+    language: whose stemmer and stop words to use, such as "german". None uses neither.
+    stop_words: a list that replaces the language's own.
+    n_words: the most stems to keep.
+    n_iter: passes over the documents. None takes 2 to 30, the more the fewer documents there are.
+
+    Fitted: `n_topics_`, `vocabulary_` (each term's commonest spelling) and `lda_` (a gensim model).
+    An item with no known word gets the same share of every topic.
+    Fits are remembered by training text and parameters, so models with equal `topics` share one.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("synthetic-library")
+    >>> topics = Topics(n_topics=12).fit(data.before("2018-01-01"))
+    >>> topics.transform(data).shape
+    (2500, 12)
+    """
 
     def __init__(
         self,
@@ -31,8 +59,8 @@ class Topics(BaseEstimator):
         seed: int = 0,
         language: str | None = "english",
         stop_words: Collection[str] | None = None,
-        n_words: int = 10_000,
-        n_iter: int = 10,
+        n_words: int = N_WORDS,
+        n_iter: int | None = None,
     ) -> None:
         self.n_topics = n_topics
         self.seed = seed
@@ -43,46 +71,108 @@ class Topics(BaseEstimator):
 
     def fit(self, train: Dataset) -> Self:
         """Learn the vocabulary and the topics from the items that have a row in `train`."""
-        return self._fit_items(train.items[train.items.index.isin(train.interactions["item"].unique())])
-
-    def transform(self, items: Dataset | pd.DataFrame) -> pd.DataFrame:
-        """Theta."""
-        items = items.items if isinstance(items, Dataset) else items
-        return pd.DataFrame(self._theta(items), items.index).rename_axis(columns="topic")
-
-    def _fit_items(self, items: pd.DataFrame) -> Self:
-        settings = preprocessing(self.language, self.stop_words, self.n_words)
-        self._key = key = ("topics", text_key(items), settings, self.n_topics, self.seed, self.n_iter)
-        self._fit = recall(
-            key, lambda: remember(key, lambda: self._learn(items, settings)), lambda f: f.word_counts.nbytes
-        )
+        vars(self).pop("_fit", None)  # a failed refit must not answer with the old topics
+        if not isinstance(train, Dataset):
+            raise ValueError(f"fit needs a Dataset, such as fold.train; got {type(train).__name__}.")
+        check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
+        check_number("n_words", self.n_words, 1, whole=True)
+        for name, value in {"n_topics": self.n_topics, "n_iter": self.n_iter}.items():
+            if value is not None:
+                check_number(name, value, 1, whole=True)
+        self._language = as_language(self.language, self.stop_words)
+        self._items = train.items
+        self._training = np.sort(train.items.index.get_indexer(train.interactions["item"].unique()))
+        numbers = " ".join(map(str, (self.n_topics, self.seed, self.n_words, self.n_iter)))
+        key = self._key = f"topics {numbers} {self._language} {text_key(train.items.iloc[self._training])}"
+        self._fit = recall(key, lambda: remember(key, self._learn), lambda fit: fit.expected_counts.nbytes)
+        self.vocabulary_, self.n_topics_ = self._fit.vocabulary.copy(), len(self._fit.expected_counts)
         return self
 
-    def _learn(self, items: pd.DataFrame, settings: Preprocessing) -> _Fit:
-        vocabulary, counts = learn_vocabulary(items, settings)
-        counts = counts[np.diff(counts.indptr) > 0]
-        n_topics = self.n_topics or min(150, max(2, round(1.5 * counts.shape[0] ** 0.5)))
-        lda = self._lda(vocabulary, n_topics)
-        lda.learn(counts)
-        return _Fit(vocabulary, counts, lda.state.sstats)
+    def transform(self, items: Dataset | pd.DataFrame | Iterable[str]) -> pd.DataFrame:
+        """Theta for a Dataset's items, an item table or plain texts. Each row follows from its own text."""
+        table = text_table(items)
+        return pd.DataFrame(self._theta(table), table.index, copy=True).rename_axis(columns="topic")
 
-    def _lda(self, vocabulary: Vocabulary, n_topics: int) -> Any:
+    def top_words(self, n: int = 10) -> pd.DataFrame:
+        """A row for each topic, with its `n` likeliest words as they are most often spelt."""
+        check_number("n", n, 1, whole=True)
+        top = np.argsort(-self._fitted.expected_counts, axis=1, kind="stable")[:, :n]
+        words = pd.DataFrame(self.vocabulary_.to_numpy()[top], columns=range(1, top.shape[1] + 1))
+        return words.rename_axis(index="topic", columns="rank")
+
+    def labels(self, n: int = 3) -> pd.Series:
+        """A name for each topic: its top `n` words."""
+        return self.top_words(n).agg(", ".join, axis=1).rename("label")
+
+    def coherence(self, n: int = 10) -> pd.Series:
+        """How well each topic's top `n` words go together in the training items (Lau et al., 2014).
+
+        It is their mean normalised pointwise mutual information: 1 if they only occur together, 0 if they
+        are independent, and near -1 if they never meet.
+        """
+        check_number("n", n, 2, whole=True)
+        if len(self._fitted.vocabulary) < 2:
+            raise NotApplicable("Coherence is about pairs of words, and the vocabulary has only one.")
+        values = self.lda_.coherence(self._documents(self.vocabulary_), n)
+        return pd.Series(values, name="coherence").rename_axis("topic")
+
+    @property
+    def lda_(self) -> "CompiledLda":
+        """The fit as a gensim `LdaModel`, made anew each time. Its word ids are places in `vocabulary_`."""
+        lda = self._new_lda(self._fitted.vocabulary, self._fit.settings)
+        lda.state.sstats = self._fit.expected_counts.copy(order="F")
+        lda.state.numdocs = lda.num_updates = len(self._training)
+        lda.sync_state()
+        return lda
+
+    @property
+    def _fitted(self) -> _Fit:
+        if "_fit" not in vars(self):
+            raise NotFittedError("Topics is not fitted: call fit(train) first.")
+        return self._fit
+
+    def _learn(self) -> _Fit:
+        from tarslib.models.text.lda import seed_topics, settings_for
+
+        vocabulary = choose_vocabulary(read_tokens(self._items, self._language), self._training, self.n_words)
+        counts = self._documents(vocabulary)
+        n_documents, n_terms = counts.shape
+        n_topics = self.n_topics or max(2, min(150, round(1.5 * n_documents**0.5), n_terms // 10))
+        if n_topics > n_documents:
+            raise NotApplicable(
+                f"{n_topics:,} topics need at least as many training items with text, and there are "
+                f"{n_documents:,}. Lower n_topics."
+            )
+        check_memory(32 * n_topics * n_terms, f"{n_topics:,} topics of {n_terms:,} terms", "Lower n_topics.")
+        settings = settings_for(counts, n_topics) | ({"passes": self.n_iter} if self.n_iter else {})
+        lda = self._new_lda(vocabulary, settings | {"random_state": self.seed})
+        seed_topics(lda, counts)
+        lda.learn(counts)
+        return _Fit(vocabulary, settings, lda.state.sstats)
+
+    def _documents(self, vocabulary: pd.Series) -> sparse.csr_array:
+        counts = count_terms(read_tokens(self._items, self._language), self._training, vocabulary)
+        return counts[np.diff(counts.indptr) > 0]
+
+    @staticmethod
+    def _new_lda(vocabulary: pd.Series, settings: dict[str, Any]) -> "CompiledLda":
         from tarslib.models.text.lda import CompiledLda
 
-        return CompiledLda(
-            num_topics=n_topics,
-            id2word=dict(enumerate(vocabulary.spellings)),
-            passes=self.n_iter,
-            random_state=self.seed,
-        )
+        return CompiledLda(id2word=dict(enumerate(vocabulary)), **{"random_state": 0} | settings)
 
     def _theta(self, items: pd.DataFrame) -> np.ndarray:
-        def compute() -> np.ndarray:
-            lda = self._lda(self._fit.vocabulary, len(self._fit.word_counts))
-            lda.state.sstats = self._fit.word_counts
-            lda.sync_state()
-            gamma = lda.inference(self._fit.vocabulary.count(items))[0]
-            return gamma / gamma.sum(axis=1, keepdims=True)
+        """Shared between callers, who copy it."""
+        n_topics = len(self._fitted.expected_counts)
+        check_memory(8 * len(items) * n_topics, f"Theta for {len(items):,} items", "Lower n_topics.")
 
-        key = (self._key, text_key(items))
-        return recall(key, lambda: remember(key, compute), lambda theta: theta.nbytes).copy()
+        def infer() -> np.ndarray:
+            lda, tokens = self.lda_, read_tokens(items, self._language)
+            theta = np.empty((len(items), n_topics), np.float32)
+            for start in range(0, len(items), _ITEMS_PER_BLOCK):
+                block = slice(start, start + _ITEMS_PER_BLOCK)
+                gamma = lda.inference(count_terms(tokens, block, self.vocabulary_))[0]
+                theta[block] = gamma / gamma.sum(axis=1, keepdims=True)
+            return theta
+
+        key = f"theta {text_key(items)} {self._key}"
+        return recall(key, lambda: remember(key, infer), lambda theta: theta.nbytes)
