@@ -1,27 +1,31 @@
-# Every target builds .venv when it is missing.
+# Every target builds .venv when it is missing. ARGS goes to the command: make run ARGS="06 -p seed 1"
 PYTHON ?= python3
-EXTRAS ?= test
+EXTRA ?= test
 NOTEBOOKS ?= $(sort $(wildcard notebooks/*.ipynb))
-VENV_PYTHON = .venv/bin/python
-INSTALLED = .venv/installed-$(EXTRAS)
+BIN = .venv/bin
+INSTALLED = .venv/installed-$(EXTRA)
 
-.PHONY: run install test lab notebooks lint
+.PHONY: run install test lab notebooks
 
-run: $(INSTALLED)  # make run ARGS="06 -p seed 1"
-	$(VENV_PYTHON) -m tarslib run $(ARGS)
+run: $(INSTALLED)
+	$(BIN)/tarslib run $(ARGS)
 
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(VENV_PYTHON) -m pytest $(ARGS)
+	$(BIN)/pytest $(ARGS)
 
 lab: $(INSTALLED)
-	$(VENV_PYTHON) -m jupyterlab notebooks $(ARGS)
+	$(BIN)/python -m jupyterlab notebooks $(ARGS)
 
-notebooks: $(INSTALLED)  # stores fresh outputs in place
-	$(VENV_PYTHON) -m tarslib.batch.refresh $(NOTEBOOKS)
+# Stores fresh outputs in the notebooks themselves.
+notebooks: $(INSTALLED)
+	$(BIN)/python -m tarslib.batch.refresh $(NOTEBOOKS)
 
-$(INSTALLED): pyproject.toml
-	test -x $(VENV_PYTHON) || $(PYTHON) -m venv .venv
-	$(VENV_PYTHON) -m pip install --disable-pip-version-check --editable ".[$(EXTRAS)]"
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("tarslib needs Python 3.11 to 3.13. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --disable-pip-version-check --editable ".[$(EXTRA)]"
 	touch $@

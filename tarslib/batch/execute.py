@@ -33,17 +33,22 @@ def execute(
     path: Path, parameters: dict[str, Any], show_bar: bool = False
 ) -> tuple[NotebookNode, str | None]:
     """The notebook as far as it ran, and what stopped it if it failed."""
+    path = path.absolute()
     # papermill returns nothing from a failed run, so take hold of the notebook that it fills.
     live = [nbformat.read(path, as_version=4)]
     try:
         papermill.execute_notebook(
-            str(path.resolve()).replace("{", "{{").replace("}", "}}"),  # papermill formats its paths
+            str(path).replace("{", "{{").replace("}", "}}"),  # papermill formats its paths
             None,
             parameters,
             kernel_name="python3",
             language="python",
             kernel_manager_class=ThisPython,
             progress_bar=show_bar and {"desc": path.stem, "leave": False},
+            # As in JupyterLab, a notebook can import the modules that lie beside it.
+            extra_arguments=[
+                f"--IPKernelApp.code_to_run=__import__('sys').path.append({str(path.parent)!r})"
+            ],
             on_notebook_start=lambda notebook: live.append(notebook),
             store_widget_state=False,
             record_timing=False,

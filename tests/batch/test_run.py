@@ -1,0 +1,128 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from importlib.metadata import version
+from pathlib import Path
+
+import nbformat
+import psutil
+import pytest
+from filelock import FileLock
+
+from tarslib.batch.refresh import refresh
+from tests.batch.tiny import entries, printed, write_notebook
+
+AWKWARD = '<script>é</script> $x$ {seed} \\"; open("escaped", "w") #\nnext line'
+
+
+def test_a_run_leaves_copies_pages_and_a_manifest_and_values_stay_text(command):
+    out = Path("my {results}")
+    assert "[2/2]" in command("run", "-p", "label", AWKWARD, "-p", "seed", "007", "--out", out, "--jobs", 2)
+    assert printed(out / "01_first.ipynb") == AWKWARD + "\n"
+    assert printed(out / "02_second.ipynb") == "7\n"
+    assert not Path("escaped").exists()
+    assert entries(out)[1]["parameters"] == {"seed": 7, "text_cutoff": ""}
+    assert json.loads((out / "manifest.json").read_text())["packages"]["numpy"] == version("numpy")
+    index, page = ((out / name).read_text("utf-8") for name in ("index.html", "01_first.html"))
+    assert index.index("We saw &lt;script&gt;é") < index.index('href="01_first/scores.csv"')
+    assert "<script" not in index + page
+    assert "<math" in page
+    assert '<a href="02_second.html">the next</a>, docs.' in page
+
+
+def test_the_kernel_is_this_python_and_figures_and_own_modules_work(command, tmp_path, monkeypatch):
+    other = tmp_path / "jupyter" / "kernels" / "python3"
+    other.mkdir(parents=True)
+    (other / "kernel.json").write_text('{"argv": ["absent"], "display_name": "other", "language": "python"}')
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path / "jupyter"))
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    code = "import sys, helper, matplotlib.pyplot as plt\nprint(sys.executable, helper.x)\nplt.plot([1]);"
+    write_notebook("{mine}/own.ipynb", "", code)
+    Path("{mine}/helper.py").write_text("x = 3")
+    command("run", "{mine}")
+    assert printed("results/own.ipynb").endswith(f"{sys.executable} 3\n")
+    assert 'src="data:image/png;base64,' in Path("results/own.html").read_text("utf-8")
+
+
+def test_failures_are_named_and_the_other_notebooks_still_run(command):
+    write_notebook("dies.ipynb", "", "print('so far')", "import os\nos._exit(1)")
+    error = command("run", "dies.ipynb", "1", "2", "-p", "label", "fail", status=1)
+    assert 'cell [4], `assert label != "fail", "It broke."`: AssertionError: It broke.' in error
+    assert "01_first: failed" in error
+    assert "`import os`: The kernel died" in error
+    assert [entry["status"] for entry in entries()] == ["failed", "failed", "done"]
+    assert printed("results/dies.ipynb") == "so far\n"
+    assert Path("results/01_first/scores.csv").exists()
+    assert "It broke." in Path("results/index.html").read_text("utf-8")
+
+
+def test_a_skipped_notebook_gives_its_reason_and_is_no_failure(command):
+    assert "The log has no ratings." in command("run", "1", "-p", "label", "skip")
+    assert entries()[0]["status"] == "skipped"
+    page = Path("results/01_first.html").read_text("utf-8")
+    assert "The log has no ratings." in page
+    assert "It broke" not in page
+
+
+def test_a_repeat_keeps_the_first_run_and_says_what_has_changed(command, shipped):
+    Path("log.csv").write_text("old")
+    command("run", "1", "-p", "seed", "3")
+    Path("results/notes.txt").write_text("mine")
+    Path("log.csv").write_text("new")
+    notebook = shipped / "01_first.ipynb"
+    notebook.write_text(notebook.read_text().replace("plain", "edited"))
+    changes = command("run", "--repeat", "results").partition("differs from the one that it repeats:\n")[2]
+    assert [line.split(":")[0] for line in changes.splitlines()[:-1]] == [
+        "  the code of 01_first",
+        "  the data log",
+    ]
+    [earlier] = Path("results/earlier").iterdir()
+    assert entries()[0]["parameters"] == entries(earlier)[0]["parameters"] == {"label": "plain", "seed": 3}
+    assert (entries(earlier)[0]["data"], entries()[0]["data"]) == ({"log": "old"}, {"log": "new"})
+    assert (earlier / "01_first" / "scores.csv").read_text() == "seed\n3\n"
+    assert Path("results/notes.txt").read_text() == "mine"
+    assert "seed: int = 4" in command("run", "--repeat", earlier / "manifest.json", "-p", "seed", 4, "--list")
+    assert "belongs to the last run" in command("run", "results/01_first.ipynb", status=2)
+
+
+@pytest.mark.parametrize("name", ["index.html", "manifest.json", "01_first.ipynb"])
+def test_a_file_that_no_run_wrote_is_never_replaced(command, name):
+    Path("results").mkdir()
+    Path("results", name).write_text("mine")
+    assert name in command("run", status=2)
+    assert Path("results", name).read_text() == "mine"
+
+
+def test_two_runs_cannot_share_a_folder(command):
+    with FileLock("results/.lock"):
+        assert "Another run" in command("run", status=2)
+
+
+def test_an_interrupted_run_stops_its_kernel_and_keeps_what_finished():
+    write_notebook("a.ipynb", "", "print(1)")
+    write_notebook("b.ipynb", "", "import os, time\nopen(f'{os.getpid()}.pid', 'w')\ntime.sleep(300)")
+    write_notebook("c.ipynb", "", "open('reached', 'w')")
+    with subprocess.Popen([sys.executable, "-m", "tarslib", "run", "."], stderr=subprocess.PIPE) as process:
+        while process.poll() is None and not (list(Path().glob("*.pid")) and entries()[0]["seconds"]):
+            time.sleep(0.05)
+        process.send_signal(signal.SIGTERM)
+        assert b"Interrupted" in process.communicate(timeout=100)[1]
+    assert process.returncode == 130
+    assert not psutil.pid_exists(int(next(Path().glob("*.pid")).stem))
+    assert [entry["status"] for entry in entries()] == ["done", "not run", "not run"]
+    assert not Path("reached").exists()
+
+
+def test_refreshed_outputs_carry_no_timings_and_a_failure_changes_nothing(shipped):
+    path = shipped / "02_second.ipynb"
+    assert refresh(path) is None
+    notebook = nbformat.read(path, as_version=4)
+    assert printed(path) == "0\n"
+    assert [cell.metadata for cell in notebook.cells] == [{"tags": ["parameters"]}, {}]
+    assert set(notebook.metadata) == {"kernelspec", "language_info"}
+    write_notebook(path, "", "1 / 0")
+    before = path.read_bytes()
+    assert "ZeroDivisionError" in refresh(path)
+    assert path.read_bytes() == before
