@@ -1,54 +1,97 @@
-"""Exact weighted alternating least squares."""
-
-from typing import NamedTuple
+"""Weighted alternating least squares, with two shortcuts that cannot raise the loss."""
 
 import numpy as np
 from scipy import sparse
 
-from tarslib.core.kernels import in_threads, one_blas_thread
-from tarslib.models.ctr._als_kernels import solve_offsets
+from tarslib.core.kernels import one_blas_thread
+from tarslib.core.progress import progress
+from tarslib.models.ctr.half_sweep import Vectors, solve_rows
+
+_START_NOISE = 0.03
+_MOMENTUM = 0.7
+_MAX_BALANCING_STEPS = 8
+_WORTH_ANOTHER_STEP = 0.05
 
 
-def solve_rows(fixed, confidence, b, penalty, prior=None):
-    values, axes = np.linalg.eigh((fixed.T @ fixed).astype(float))
-    values = b * values.clip(0)
-    whiten = axes / np.sqrt(values + penalty)
-    n, k = confidence.shape[0], fixed.shape[1]
-    loss = 0.0
-    if prior is None:
-        solved = np.zeros((n, k), np.float32)
-    else:
-        solved = prior @ (penalty * whiten).astype(np.float32)
-        loss = np.einsum("ij,ij->j", solved, solved, dtype=float) @ values / penalty
-    whiten = whiten.astype(np.float32)
-    losses = np.empty(n)
-    in_threads(
-        solve_offsets,
-        n,
-        confidence.indptr,
-        confidence.indices,
-        confidence.data,
-        b,
-        fixed @ whiten,
-        solved,
-        losses,
-    )
-    return solved @ whiten.T, loss + losses.sum()
+def factorise(
+    confidence: sparse.csr_array,
+    n_factors: int,
+    theta: np.ndarray | None = None,
+    *,
+    b: float,
+    user_penalty: float,
+    item_penalty: float,
+    n_iter: int,
+    tol: float,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """User vectors, item vectors (pulled towards `theta`, or zero) and the loss after each sweep.
 
-
-def factorise(confidence, b, user_penalty, item_penalty, n_factors, theta, n_iter, tol, seed):
+    A sweep solves for the users, carries them further along their last move, rebalances them against the
+    items, and solves for the items. If carrying on overshoots, the items are solved again without it.
+    """
     by_item = confidence.T.tocsr()
-    items = np.random.default_rng(seed).standard_normal(
-        (by_item.shape[0], n_factors), np.float32
-    ) * np.float32(0.01)
-    if theta is not None:
-        items += theta
-    losses = []
+    users, losses = np.zeros((confidence.shape[0], n_factors), np.float32), [np.inf]
     with one_blas_thread():
-        for _ in range(n_iter):
-            users, _ = solve_rows(items, confidence, b, user_penalty)
-            items, loss = solve_rows(users, by_item, b, item_penalty, theta)
-            losses.append(loss + user_penalty * np.square(users).sum(dtype=float))
-            if len(losses) > 1 and losses[-2] - losses[-1] < tol * losses[-1]:
+        items = _start(by_item.shape[0], n_factors, theta, seed)
+        for sweep in progress(range(n_iter), "Sweeps"):
+            solved, _ = solve_rows(items, confidence, b, user_penalty)
+            balance = _balance(
+                user_penalty * solved.gram, item_penalty * items.gram, item_penalty * items.overlap
+            )
+            best = solved.rows()
+            for momentum in (_MOMENTUM, 0.0) if sweep else (0.0,):
+                moved = Vectors.of((best + momentum * (best - users)) @ balance)
+                new_items, loss = solve_rows(moved, by_item, b, item_penalty, theta)
+                loss += user_penalty * np.trace(moved.gram)
+                if loss < losses[-1]:
+                    break
+            else:
+                break  # only rounding is left
+            users, items = moved.coordinates, new_items
+            losses.append(loss)
+            if losses[-2] - loss < tol * loss:
                 break
-    return users, items, np.array(losses)
+        return users, items.rows(), np.array(losses[1:])
+
+
+def _start(n_items: int, n_factors: int, theta: np.ndarray | None, seed: int) -> Vectors:
+    """Theta plus noise, without which a factor that theta leaves unused would stay so."""
+    rows = np.random.default_rng(seed).random((n_items, n_factors), np.float32)
+    rows -= 0.5
+    rows *= _START_NOISE
+    if theta is None:
+        return Vectors.of(rows)
+    rows += theta
+    start = Vectors.of(rows)
+    return Vectors(rows, start.basis, start.gram, (rows.T @ theta).astype(float))
+
+
+def _balance(user_gram: np.ndarray, item_gram: np.ndarray, overlap: np.ndarray | float) -> np.ndarray:
+    """A matrix to multiply the user vectors by, given U'U, V'V and V'theta, each times its penalty.
+
+    Replacing V by V G and U by U inv(G)' changes no score, only the penalties. Plain sweeps creep along
+    those directions for hundreds of iterations; a few Gauss-Newton steps on the small matrix G cover them.
+    """
+    identity = total = np.eye(len(user_gram))
+    overlap = overlap + 0 * identity
+    for _ in range(_MAX_BALANCING_STEPS):
+        (user_values, user_axes), (item_values, item_axes) = (
+            np.linalg.eigh(user_gram),
+            np.linalg.eigh(item_gram),
+        )
+        slope = item_axes.T @ (user_gram - item_gram + overlap) @ user_axes
+        curvature = item_values.clip(0)[:, None] + user_values.clip(0)
+        direction = item_axes @ (slope / (curvature + 1e-6 * curvature.max() + 1e-300)) @ user_axes.T
+        size = np.trace(user_gram + item_gram)
+        before = size - 2 * np.trace(overlap)
+        for length in (0.6, 0.2):
+            change = identity + length * direction
+            inverse = np.linalg.inv(change)
+            trial = inverse @ user_gram @ inverse.T, change.T @ item_gram @ change, change.T @ overlap
+            if (gain := before - np.trace(trial[0] + trial[1] - 2 * trial[2])) > 0:
+                (user_gram, item_gram, overlap), total = trial, total @ inverse.T
+                break
+        if gain < _WORTH_ANOTHER_STEP * size:
+            break
+    return total.astype(np.float32)

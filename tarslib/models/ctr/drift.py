@@ -23,7 +23,11 @@ def confidence_weights(drift: ArrayLike, age: ArrayLike) -> np.ndarray:
 
 def drift_scores(history: History, theta: np.ndarray) -> np.ndarray:
     """Algorithm 1, by user code. Pairs with an empty topic set are skipped; with no pair left, it is 1."""
-    topic_sets = np.packbits(theta[: history.n_seen] >= TOPIC_THRESHOLD, axis=1)
+    theta = theta[: history.n_seen]
+    has_text = (
+        np.ptp(theta, axis=1, keepdims=True) > 0
+    )  # an item without text has the same share of every topic
+    topic_sets = np.packbits((theta >= TOPIC_THRESHOLD) & has_text, axis=1)
     sizes = np.bitwise_count(topic_sets).sum(axis=1)
     order = np.argsort(history.user, kind="stable")  # keeps each user's rows in order of time
     user, item = history.user[order], history.item[order]

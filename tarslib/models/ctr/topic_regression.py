@@ -118,7 +118,7 @@ class TCTR(CTR):
     Fitted, beyond `CTR`'s: `drift_` by user, and `confidence_`, the training rows with their weights.
 
     >>> import tarslib as tl
-    >>> theta = pd.DataFrame([[1, 0], [0.5, 0.5], [0, 1]], index=list("abc"))
+    >>> theta = pd.DataFrame([[1, 0], [0.7, 0.3], [0, 1]], index=list("abc"))
     >>> rows = {"user": ["ann", "ann", "bo", "bo"], "item": list("abac")}
     >>> log = pd.DataFrame(rows).assign(time=pd.date_range("2024-01-01", periods=4))
     >>> TCTR(topics=theta).fit(tl.Dataset(log), now="2024-02-01").drift_.to_dict()

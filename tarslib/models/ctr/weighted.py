@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_memory, check_number, check_positive
 from tarslib.models.base import Recommender, Scorer
@@ -9,6 +10,7 @@ from tarslib.models.ctr.als import factorise
 from tarslib.models.history import History, lookup
 
 _PAIRS_PER_BLOCK = 2**16
+_SOLVER_PARAMETERS = ("b", "user_penalty", "item_penalty", "n_iter", "tol", "seed")
 
 
 class VectorModel(Recommender):
@@ -44,21 +46,14 @@ class VectorModel(Recommender):
         check_number("tol", self.tol, 0)
         check_number("seed", self.seed, 0, whole=True)
 
-    def _factorise(self, confidence, n_factors: int, theta: np.ndarray | None = None) -> np.ndarray:
+    def _factorise(
+        self, confidence: sparse.csr_array, n_factors: int, theta: np.ndarray | None = None
+    ) -> np.ndarray:
         """Set the vectors of the rows and columns of `confidence`, and return the loss after each sweep."""
         what = f"Fitting {sum(confidence.shape):,} vectors of {n_factors:,} factors"
         check_memory(16 * sum(confidence.shape) * n_factors, what, "Use fewer factors or topics.")
-        self._users, self._items, losses = factorise(
-            confidence,
-            float(self.b),
-            self.user_penalty,
-            self.item_penalty,
-            n_factors,
-            theta,
-            self.n_iter,
-            self.tol,
-            self.seed,
-        )
+        settings = {name: getattr(self, name) for name in _SOLVER_PARAMETERS}
+        self._users, self._items, losses = factorise(confidence, n_factors, theta, **settings)
         return losses
 
     def _user_vectors(self, users: np.ndarray) -> np.ndarray:
