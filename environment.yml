@@ -5,18 +5,20 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11,<3.14
-  - charset-normalizer>=3.3
+  - chardet>=7.4.3
   - distributed>=2024.8
   - filelock>=3.13
   - gensim>=4.4
   - hypothesis>=6.100
   - ipykernel>=6.29
+  - ipython>=8.20
   - ipywidgets>=8.1
   - jinja2>=3.1
   - joblib>=1.4
   - jupyter_client>=8.6
   - jupyterlab>=4.2
   - latex2mathml>=3.77
+  - llvmlite>=0.44
   - markupsafe>=2.1
   - matplotlib-base>=3.9
   - nbclient>=0.10
