@@ -14,13 +14,13 @@ def facts_html(title: str, facts: Mapping[str, Any]) -> str:
         f'<td style="text-align:left">{escape(_show(value))}</td></tr>'
         for name, value in facts.items()
     )
-    return _as_text(f"<b>{escape(title)}</b><table>{rows}</table>")
+    return as_text(f"<b>{escape(title)}</b><table>{rows}</table>")
 
 
 def table_html(title: str, table: pd.DataFrame, note: str = "") -> str:
     """A titled DataFrame with a note below."""
     body = table.to_html(float_format="{:.4f}".format, na_rep="-", border=0, max_rows=60)
-    return _as_text(f"<b>{escape(title)}</b>{body}<small>{escape(note)}</small>")
+    return as_text(f"<b>{escape(title)}</b>{body}<small>{escape(note)}</small>")
 
 
 def facts_text(title: str, facts: Mapping[str, Any]) -> str:
@@ -32,6 +32,6 @@ def _show(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
-def _as_text(html: str) -> str:
-    # These classes stop MathJax from reading a pair of $ in a user's text as TeX.
+def as_text(html: str) -> str:
+    """HTML in which MathJax does not read a pair of $ in a user's text as TeX."""
     return f'<div class="tex2jax_ignore mathjax_ignore">{html}</div>'

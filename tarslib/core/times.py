@@ -3,7 +3,6 @@
 import datetime as dt
 import math
 import re
-from numbers import Number
 
 import numpy as np
 import pandas as pd
@@ -26,8 +25,8 @@ DAYS_IN = {
 
 def as_time(value: Moment, name: str = "time") -> pd.Timestamp:
     """A UTC timestamp. Text must be ISO, since 01/02/2024 and 20240102 each have two readings."""
-    is_bare_number = isinstance(value, Number) or str(value).strip().isdigit()
-    time = pd.NaT if is_bare_number else pd.to_datetime(value, utc=True, format="ISO8601", errors="coerce")
+    is_iso = re.match(r"\s*\d{4}-\d\d", str(value))
+    time = pd.to_datetime(value, utc=True, format="ISO8601", errors="coerce") if is_iso else None
     if not isinstance(time, pd.Timestamp):
         raise ValueError(f"{name} must be a date such as '2001-06-15' or '2001-06-15 12:00'; got {value!r}.")
     return time

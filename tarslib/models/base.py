@@ -78,19 +78,19 @@ class Recommender(BaseEstimator):
         users, items = as_ids(users), as_ids(items)
         what = f"A {len(users):,} by {len(items):,} array of scores"
         check_memory(8 * len(users) * len(items), what, "Use recommend, or score fewer users at a time.")
-        return self._coded_scorer(items, self._history.now if time is None else as_time(time))(users)
+        return self._id_scorer(items, self._history.now if time is None else as_time(time))(users)
 
     def scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
         """`score_items` for fixed items and time, prepared once for many blocks of users."""
-        if self._works_on_codes:
-            return self._coded_scorer(items, time)
+        if self._is_built_in:
+            return self._id_scorer(items, time)
         return lambda users: self.score_items(users, items, time)
 
     def predict(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
         """For rows of user, item and time: ratings within the training scale, or scores if it only ranks."""
         rows = self._rows(frame)
-        coded = self._coded(rows)
-        values = self._predict(*coded) if self._works_on_codes else self._predict_by_scoring(rows)
+        coded = self._coded(rows)  # also refuses misspelt ids
+        values = self._predict(*coded) if self._is_built_in else self._predict_by_scoring(rows)
         if np.isnan(values).any():
             raise ValueError(f"{type(self).__name__} scored {np.isnan(values).sum():,} rows as NaN.")
         return np.clip(values, *self._history.scale) if self.gives_ratings else values
@@ -148,10 +148,10 @@ class Recommender(BaseEstimator):
         return self.history_
 
     @property
-    def _works_on_codes(self) -> bool:
+    def _is_built_in(self) -> bool:
         return type(self).score_items is Recommender.score_items
 
-    def _coded_scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
+    def _id_scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
         history = self._history
         score = self._scorer(locate(items, history.items, "item"), (time - history.now) / DAY)
         return lambda users: score(locate(users, history.users, "user"))

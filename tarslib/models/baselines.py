@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.checks import check_number
-from tarslib.core.ids import as_ids, id_hashes, locate
-from tarslib.core.times import Moment
+from tarslib.core.ids import id_hashes, locate
+from tarslib.data.dataset import Dataset
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.history import History, lookup
 from tarslib.models.ranking import pair_draws, seeded_hashes
@@ -34,22 +34,20 @@ class Random(Recommender):
         """Scores lifted for unseen items are no ratings."""
         return not self.unseen_first
 
-    def score_items(self, users: object, items: object, time: Moment | None = None) -> np.ndarray:
-        """Draws go by ids and not by codes, so that unknown users and items get draws of their own."""
-        return self.scorer(as_ids(items), self._history.now)(as_ids(users))
-
-    def scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
-        """`score_items` for fixed items."""
-        keys, floor = id_hashes(items)[None, :], self._floor(items)
-        return lambda users: self._draw(self._user_keys(users)[:, None], keys, floor)
+    def predict(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
+        """One draw for each row."""
+        rows = self._rows(frame)
+        users, items = pd.Index(rows["user"]), pd.Index(rows["item"])
+        return self._draw(self._user_keys(users)[None, :], id_hashes(items)[None, :], self._floor(items))[0]
 
     def _fit(self, history: History) -> None:
         check_number("seed", self.seed, 0, whole=True)
         self.low_, self.high_ = history.scale if self.gives_ratings else (0.0, 1.0)
 
-    def _predict_by_scoring(self, rows: pd.DataFrame) -> np.ndarray:
-        users, items = pd.Index(rows["user"]), pd.Index(rows["item"])
-        return self._draw(self._user_keys(users)[None, :], id_hashes(items)[None, :], self._floor(items))[0]
+    def _id_scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
+        # Draws go by ids and not by codes, so that unknown users and items get draws of their own.
+        keys, floor = id_hashes(items)[None, :], self._floor(items)
+        return lambda users: self._draw(self._user_keys(users)[:, None], keys, floor)
 
     def _user_keys(self, users: pd.Index) -> np.ndarray:
         locate(users, self._history.users, "user")
@@ -61,7 +59,7 @@ class Random(Recommender):
 
     def _draw(self, user_keys: np.ndarray, item_keys: np.ndarray, floor: np.ndarray) -> np.ndarray:
         draws = pair_draws(user_keys, item_keys)
-        draws *= self.high_ - self.low_ or 1.0
+        draws *= self.high_ - self.low_
         draws += floor
         return draws
 

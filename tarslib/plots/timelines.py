@@ -1,0 +1,50 @@
+"""Splits drawn along time."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from tarslib.plots.style import BLACK, BLUE, GREY, ORANGE, date_axis, label
+from tarslib.splits import Fold, Folds
+
+
+def timeline(fold: Fold, ax: Axes, n_users: int = 30) -> None:
+    """The rows of some users, a line each, coloured by their side of the split.
+
+    >>> import tarslib as tl
+    >>> [fold] = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
+    >>> timeline(fold, tl.plots.panels()[1][0])
+    """
+    parts = {"training": (fold.train, BLUE), "test": (fold.test, ORANGE), "left out": (fold.left_out, GREY)}
+    rows = pd.concat(part.interactions for part, _ in parts.values())
+    spans = rows.groupby("user")["time"].agg(["min", "max"])
+    longest = spans.loc[(spans["max"] - spans["min"]).nlargest(4 * n_users).index].sort_values("min").index
+    users = longest[np.unique(np.linspace(0, len(longest) - 1, n_users).astype(int))]
+    ax.hlines(range(len(users)), spans.loc[users, "min"], spans.loc[users, "max"], color="#DDDDDD", zorder=1)
+    for name, (part, colour) in parts.items():
+        shown = part.interactions[part.interactions["user"].isin(users)].drop_duplicates(["user", "time"])
+        if len(shown):
+            ax.scatter(shown["time"], users.get_indexer(shown["user"]), s=9, color=colour, label=name, lw=0)
+    if not fold.leaks:
+        ax.axvline(fold.now, color=BLACK, linewidth=1, label="cutoff")
+    ax.set(yticks=[], ylabel=f"{len(users)} long-lived users")
+    date_axis(ax)
+
+
+def windows(folds: Iterable[Fold], ax: Axes) -> None:
+    """Each fold's training and test period as a bar, with its number of rows.
+
+    >>> import tarslib as tl
+    >>> windows(tl.splits.rolling(tl.load("movielens-sample"), "2009-01-01"), tl.plots.panels()[1][0])
+    """
+    folds = Folds(folds)
+    for place, fold in enumerate(folds):
+        for name, part, colour in (("training", fold.train, BLUE), ("test", fold.test, ORANGE)):
+            span = [part.start, part.end]
+            ax.plot(span, [place, place], color=colour, linewidth=11, solid_capstyle="butt", label=name)
+    sizes = [f"{label(fold.name)}: {len(fold.train):,} + {len(fold.test):,} rows" for fold in folds]
+    ax.set_yticks(range(len(folds)), sizes)
+    ax.set_ylim(len(folds) - 0.4, -0.6)
+    date_axis(ax)

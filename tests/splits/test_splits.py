@@ -1,0 +1,137 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import tarslib as tl
+from tests.logs import CUTOFF, day, log_of, small_frames
+
+SPLITTERS = {
+    "cutoff": lambda data, **options: tl.splits.cutoff(data, CUTOFF, "2021-10-01", **options),
+    "campos": lambda data, **options: tl.splits.campos(data, cutoff=CUTOFF, n_users=25, **options),
+    "rolling": lambda data, **options: tl.splits.rolling(data, "2021-01-01", 3, 3, **options),
+    "twin": lambda data, **options: tl.splits.time_ignorant(tl.splits.cutoff(data, CUTOFF, **options)),
+    "random": tl.splits.random,
+    "leave last out": tl.splits.leave_last_out,
+}
+ROWS = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 11), st.integers(0, 9), st.integers(0, 5)))
+SPANNING = [(0, 0, 0, 3), (0, 1, 5, 3)]
+
+
+def rows_of(*parts):
+    return sorted(row for part in parts for row in part.interactions.itertuples(index=False))
+
+
+@given(ROWS)
+def test_a_cutoff_puts_every_row_of_its_period_in_exactly_one_part(rows):
+    data = log_of(rows + SPANNING)
+    [fold] = tl.splits.cutoff(data, day(5), end=day(8))
+    assert rows_of(fold.train) == rows_of(data.before(day(5)))
+    assert rows_of(fold.train, fold.test, fold.left_out) == rows_of(data.before(day(8)))
+    assert set(fold.test.users) <= set(fold.train.users)
+    assert not set(fold.left_out.users) & set(fold.train.users)
+    assert not fold.leaks
+
+
+@given(ROWS, st.integers(0, 9))
+def test_a_twin_has_the_same_rows_in_parts_of_the_same_sizes(rows, seed):
+    [fold] = tl.splits.cutoff(log_of(rows + SPANNING), day(5))
+    [twin] = tl.splits.time_ignorant([fold], seed)
+    assert rows_of(twin.train, twin.test) == rows_of(fold.train, fold.test)
+    assert (len(twin.train), len(twin.test)) == (len(fold.train), len(fold.test))
+    assert twin.now > twin.train.interactions["time"].max()
+
+
+@given(ROWS, st.randoms(use_true_random=False))
+def test_shuffled_rows_with_repeats_and_ties_give_the_same_fold(rows, random):
+    rows = rows + SPANNING
+    folds = [tl.splits.cutoff(log_of(own), day(5))[0] for own in (rows, random.sample(rows, len(rows)))]
+    assert folds[0].fingerprint() == folds[1].fingerprint()
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+def test_row_order_and_id_type_change_no_split(name):
+    frame, _ = small_frames()
+    as_text = frame.sample(frac=1, random_state=0).astype({"user": str, "item": str})
+    for ours, theirs in zip(*(SPLITTERS[name](tl.Dataset(own)) for own in (frame, as_text)), strict=True):
+        assert ours.test.interactions.astype(str).equals(theirs.test.interactions.astype(str))
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+def test_every_splitter_takes_the_shared_options(name, data):
+    for fold in SPLITTERS[name](data, candidates="fold", min_rating=4, min_train_interactions=12):
+        assert (fold.candidates, fold.min_rating) == ("fold", 4)
+        assert fold.train.interactions["user"].value_counts()[fold.test.users].min() >= 12
+        assert fold.leaks == (name in ("twin", "random", "leave last out"))
+
+
+def test_candidate_rules():
+    items = pd.DataFrame({"released": day([0, 0, 6, 6, 20])}, index=pd.Index(list("abcde"), name="item"))
+    data = log_of([(1, "a", 0), (2, "b", 1), (1, "b", 6), (1, "c", 7), (2, "f", 30)], items)
+    for rule, expected in {"catalogue": "abcdf", "fold": "abc", "test": "bc"}.items():
+        [fold] = tl.splits.cutoff(data, day(5), day(10), candidates=rule)
+        assert fold.candidate_items.tolist() == list(expected)
+        assert fold.train.items.index.tolist() == list("abcdf")
+
+
+def test_repeated_pairs_are_resolved_after_the_split():
+    rows = [(1, "a", 0, 5), (1, "a", 1, 0), (1, "a", 6, 5), (1, "b", 6, 0), (1, "b", 7, 4)]
+    [fold] = tl.splits.cutoff(log_of(rows), day(5))
+    assert fold.min_rating == 0
+    assert fold.targets[["item", "rating"]].to_numpy().tolist() == [["b", 0]]
+    assert tl.models.Popularity().fit(fold.train, fold.now).history_.rating.tolist() == [0]
+
+
+def test_campos_samples_each_omit_one_fifth_of_the_longest_lived_users():
+    data = log_of([(user, item, item * user, 4) for user in range(1, 16) for item in (0, 1)])
+    folds = tl.splits.campos(data, cutoff=day(3), n_users=10)
+    omitted = [set(range(6, 16)) - set(fold.train.users) for fold in folds]
+    assert [len(fold.train.users) for fold in folds] == [8] * 5
+    assert set.union(*omitted) == set(range(6, 16))
+    assert "longest span" in folds[0].describe()
+
+
+def test_rolling_steps_by_calendar_months_or_by_days(data):
+    by_month = tl.splits.rolling(data, "2021-01-31", months=1, n_folds=3)
+    assert [fold.name for fold in by_month] == ["2021-01-31", "2021-02-28", "2021-03-31"]
+    assert [fold.end for fold in tl.splits.rolling(data, day(100), days=20, n_folds=2)] == [
+        day(120),
+        day(140),
+    ]
+
+
+def test_leave_last_out_orders_tied_rows_by_the_items_text():
+    [fold] = tl.splits.leave_last_out(log_of([(1, 9, 3), (1, 10, 3), (1, 5, 0)]))
+    assert fold.test.interactions["item"].tolist() == [9]
+
+
+def test_a_fold_from_two_frames_refuses_ids_of_two_types():
+    frame, _ = small_frames()
+    with pytest.raises(ValueError, match="type or padding"):
+        tl.Fold(frame[::2], frame[1::2].astype({"item": str}))
+
+
+@pytest.mark.parametrize(
+    ("split", "message"),
+    [
+        (lambda data: tl.splits.cutoff(data, "2030-01-01"), "outside"),
+        (lambda data: tl.splits.cutoff(data, "1990-01-01"), "outside"),
+        (lambda data: tl.splits.cutoff(data, 20210601), "must be a date"),
+        (lambda data: tl.splits.cutoff(data, "01/06/2021"), "must be a date"),
+        (lambda data: tl.splits.cutoff(data, CUTOFF, "2021-05-01"), "empty"),
+        (lambda data: tl.splits.cutoff(data, CUTOFF, min_train_interactions=99), "empty"),
+        (lambda data: tl.splits.cutoff(data, CUTOFF, candidates="catalog"), "Did you mean 'catalogue'"),
+        (lambda data: tl.splits.rolling(data, CUTOFF, months=1, days=7), "not both"),
+        (lambda data: tl.splits.random(data, 0), "needs both"),
+    ],
+)
+def test_bad_requests_name_their_cause(data, split, message):
+    with pytest.raises(ValueError, match=message):
+        split(data)
+
+
+def test_the_first_papers_users_on_movielens_1m(real_data):
+    folds = tl.splits.campos(real_data("ml-1m"))
+    # Each user is in four of the five samples.
+    assert sum(len(fold.train) for fold in folds) == 4 * 153_624
+    assert sum(len(fold.test) for fold in folds) == 4 * 38_604
