@@ -15,6 +15,7 @@ from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.outcome import Outcome
 from tarslib.evaluation.prepared import PreparedFold
 from tarslib.evaluation.statistics import Panel
+from tarslib.evaluation.tables import MarkedTable, marked_table
 from tarslib.splits.fold import Folds
 
 
@@ -92,6 +93,15 @@ class Results:
         check_choice("baseline", baseline, self.models)
         panels = [panel for panel in self._panels if baseline in panel.models]
         return _stacked([panel.compare(baseline, alpha, seed) for panel in panels])
+
+    def marked(self, baselines: str | Iterable[str] = (), *, alpha: float = 0.01) -> MarkedTable:
+        """`table` for a paper, with the best value of each column in bold.
+
+        The marks † ‡ § Δ ◇ say that a model differs, for better or worse, from the first to the fifth of
+        `baselines`: Wilcoxon's p < alpha, uncorrected as in Campos, Díez and Cantador.
+        """
+        baselines = _chosen("baseline", baselines, self.models) if baselines else []
+        return marked_table(self.table(), self._panels, baselines, alpha, self.caption)
 
     def breakdown(self, by: str, n_groups: int = 4, *, alpha: float = 0.05, seed: int = 0) -> pd.DataFrame:
         """`intervals` for each group of test rows, with its label and its numbers of users and rows.
