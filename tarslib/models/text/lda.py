@@ -7,14 +7,17 @@ from gensim.matutils import Sparse2Corpus, corpus2csc
 from gensim.models.ldamodel import LdaModel, LdaState
 from gensim.topic_coherence import direct_confirmation_measure, probability_estimation, segmentation
 from scipy import sparse, special
+from sklearn.cluster import kmeans_plusplus
+from sklearn.feature_extraction.text import TfidfTransformer
 
-from tarslib.core.kernels import in_threads
+from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
 from tarslib.models.text._lda_kernels import infer, word_affinities
 
 _DOCUMENTS_TO_VISIT = 120_000
 _WORD_PRIOR = 0.02
 _SEED_WEIGHT = 3
+_SAMPLE_PER_TOPIC = 20
 
 
 def settings_for(counts: sparse.csr_array, n_topics: int) -> dict[str, Any]:
@@ -30,8 +33,11 @@ def settings_for(counts: sparse.csr_array, n_topics: int) -> dict[str, Any]:
 
 
 def seed_topics(model: LdaModel, counts: sparse.csr_array) -> None:
-    """Start each topic from a random document, which keeps topics apart and in use."""
-    chosen = model.random_state.choice(counts.shape[0], model.num_topics, replace=False)
+    """Start each topic from a document unlike the others' (k-means++), which keeps all of them in use."""
+    sample = model.random_state.permutation(counts.shape[0])[: _SAMPLE_PER_TOPIC * model.num_topics]
+    vectors = TfidfTransformer().fit_transform(counts[sample])
+    with one_blas_thread():
+        chosen = sample[kmeans_plusplus(vectors, model.num_topics, random_state=model.random_state)[1]]
     # In Fortran order, a word's values lie together, as the kernels read them.
     model.state.sstats = np.asfortranarray(model.state.sstats + _SEED_WEIGHT * counts[chosen].toarray())
     model.sync_state()

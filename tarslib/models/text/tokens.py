@@ -114,7 +114,7 @@ def _count(items: pd.DataFrame) -> tuple[sparse.csr_array, list[str], list[str]]
 
 def _is_long(word: str) -> bool:
     # In scripts without capitals (Arabic, Chinese, Hindi...), many full words have only one or two signs.
-    return len(word) > 2 or (word != "" and unicodedata.category(word[0]) == "Lo")
+    return len(word) > 2 or (word != "" and unicodedata.category(word[0]) in ("Lo", "Lm"))
 
 
 @lru_cache(maxsize=200_000)

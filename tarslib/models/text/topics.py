@@ -137,7 +137,8 @@ class Topics(BaseEstimator):
         vocabulary = choose_vocabulary(read_tokens(self._items, self._language), self._training, self.n_words)
         counts = self._documents(vocabulary)
         n_documents, n_terms = counts.shape
-        n_topics = self.n_topics or max(2, min(150, round(1.5 * n_documents**0.5), n_terms // 10))
+        suited = min(150, n_documents, round(1.5 * n_documents**0.5), max(2, n_terms // 10))
+        n_topics = self.n_topics or suited
         if n_topics > n_documents:
             raise NotApplicable(
                 f"{n_topics:,} topics need at least as many training items with text, and there are "

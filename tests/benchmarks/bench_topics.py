@@ -1,0 +1,88 @@
+"""LDA on hep-th with 150 topics: a fit on the papers cited before the first fold, then theta for all.
+
+Both sides get the same word counts, priors, starting topics, chunk size and number of passes. Perplexity is
+by document completion on the papers left out of the fit: theta from half of the words predicts the rest.
+"""
+
+import numpy as np
+from gensim.models import LdaModel, LdaMulticore
+
+import tarslib as tl
+from tarslib.core.kernels import n_threads
+from tarslib.models.text.lda import CompiledLda, seed_topics, settings_for
+from tarslib.models.text.tokens import as_language, read_tokens
+from tarslib.models.text.vocabulary import choose_vocabulary, count_terms
+from tests.benchmarks.harness import Race, median_seconds
+
+N_TOPICS = 150
+# The default is 8 passes here, for which gensim needs over a minute. The ratio hardly depends on it.
+N_PASSES = 3
+
+
+def races() -> list[Race]:
+    data = tl.load("hep-th").keep_active_users(10)
+    is_seen = data.items.index.isin(data.before("2000-11-01").interactions["item"].unique())
+    tokens = read_tokens(data.items, as_language("english", None))
+    vocabulary = choose_vocabulary(tokens, np.flatnonzero(is_seen))
+    counts = count_terms(tokens, slice(None), vocabulary)
+    train = counts[np.random.default_rng(0).permutation(np.flatnonzero(is_seen))]
+    n_chunks = -(-train.shape[0] // 2000)
+    settings = settings_for(train, N_TOPICS) | {
+        "passes": N_PASSES,
+        "chunksize": -(-train.shape[0] // n_chunks),
+        "id2word": dict(enumerate(vocabulary)),
+        "random_state": 0,
+        "eval_every": None,
+    }
+    train_bags, all_bags = _bags(train), _bags(counts)
+
+    def ours():
+        model = CompiledLda(**settings)
+        seed_topics(model, train)
+        model.learn(train)
+        model.inference(counts)
+        return model
+
+    def theirs(kind, **extra):
+        model = kind(**settings, **extra)
+        seed_topics(model, train)
+        model.state.sstats = np.ascontiguousarray(model.state.sstats)  # the layout that gensim makes itself
+        model.sync_state()
+        model.update(train_bags)
+        model.inference(all_bags)
+        return model
+
+    [(our_seconds, our_model)] = median_seconds(ours)
+    peers = {
+        "gensim LdaModel": lambda: theirs(LdaModel),
+        "gensim LdaMulticore": lambda: theirs(LdaMulticore, workers=n_threads()),
+    }
+    timed = median_seconds(*peers.values(), repeats=1, warm_up=False)
+    our_perplexity = _perplexity(our_model, counts[~is_seen])
+    return [
+        Race(
+            "LDA fit and inference on hep-th, 150 topics",
+            peer,
+            our_seconds,
+            seconds,
+            5,
+            f"held-out perplexity {our_perplexity:.0f} against {_perplexity(model, counts[~is_seen]):.0f}",
+        )
+        for peer, (seconds, model) in zip(peers, timed, strict=True)
+    ]
+
+
+def _perplexity(model, counts):
+    shown = counts.copy()
+    shown.data = np.random.default_rng(0).binomial(counts.data.astype(int), 0.5).astype(np.float32)
+    shown.eliminate_zeros()
+    hidden = (counts - shown).tocoo()
+    gamma = model.inference(_bags(shown))[0]
+    theta, beta = gamma / gamma.sum(axis=1, keepdims=True), model.get_topics().T
+    chances = np.einsum("ij,ij->i", theta[hidden.row], beta[hidden.col])
+    return np.exp(-np.average(np.log(chances), weights=hidden.data))
+
+
+def _bags(counts):
+    pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
+    return [pairs[start:stop] for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True)]
