@@ -1,3 +1,6 @@
-"""The offset and factor models of the first paper."""
+"""Offsets and factors that predict ratings, static and time-aware."""
 
-__all__: list[str] = []
+from tarslib.models.factors.bias import Bias, TimeAwareBias
+from tarslib.models.factors.mf import MF, TimeAwareMF
+
+__all__ = ["MF", "Bias", "TimeAwareBias", "TimeAwareMF"]

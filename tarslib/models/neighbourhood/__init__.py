@@ -1,3 +1,7 @@
-"""The kNN family of the first paper."""
+"""kNN on ratings, and its three time-aware variants."""
 
-__all__: list[str] = []
+from tarslib.models.neighbourhood.adaptive import AdaptiveKNN
+from tarslib.models.neighbourhood.auto_similarity import AutoSimilarityKNN
+from tarslib.models.neighbourhood.knn import KNN, TimeWeightKNN
+
+__all__ = ["KNN", "AdaptiveKNN", "AutoSimilarityKNN", "TimeWeightKNN"]

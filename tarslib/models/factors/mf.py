@@ -1,0 +1,179 @@
+"""Matrix factorisation of ratings, static and time-aware."""
+
+import numpy as np
+import pandas as pd
+
+from tarslib.core.checks import check_choice, check_number
+from tarslib.models.factors._sgd_kernels import Rows
+from tarslib.models.factors.base import SGDModel
+from tarslib.models.factors.bias import MAX_BETA, TimeAwareBias
+from tarslib.models.factors.least_squares import ITEM_PENALTY, USER_PENALTY, Offsets
+from tarslib.models.history import History, lookup
+
+_PENALTY, _PENALTY_WITHOUT_OFFSETS = 15.0, 1.5
+
+
+class FactorModel(SGDModel):
+    """A model with the product of a user's and an item's factors."""
+
+    n_factors: int
+    penalty: float | str
+    offsets = True
+
+    @property
+    def user_factors_(self) -> pd.DataFrame:
+        """p_u, by user."""
+        return pd.DataFrame(index=self._history.users, data=self._terms.user_factors)
+
+    @property
+    def item_factors_(self) -> pd.DataFrame:
+        """q_i, by item with a training row."""
+        return pd.DataFrame(index=self._seen_items, data=self._terms.item_factors)
+
+    def _n_factors(self, history: History) -> int:
+        check_number("n_factors", self.n_factors, 1, whole=True)
+        return self.n_factors
+
+    def _penalties(self) -> dict[str, float]:
+        automatic = _PENALTY if self.offsets else _PENALTY_WITHOUT_OFFSETS
+        penalty = automatic if self.penalty == "auto" else self.penalty
+        check_number("penalty", penalty, 0)
+        return super()._penalties() | dict.fromkeys(("user_factors", "item_factors"), float(penalty))
+
+    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        return np.hstack([super()._user_side(users, days), lookup(self._terms.user_factors, users)])
+
+    def _item_side(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        return np.hstack([super()._item_side(items, days), lookup(self._terms.item_factors, items)])
+
+
+class MF(FactorModel):
+    """Matrix factorisation, learned by SGD (Koren, Bell and Volinsky, Computer 2009).
+
+        r(u, i) = mean + b_u + b_i + p_u . q_i
+
+    It minimises Bias's loss + penalty (sum |p_u|^2 + sum |q_i|^2), starting from Bias's offsets.
+    An unknown user or item has no offset and no factors.
+
+    offsets: False gives p_u . q_i alone, as in Campos, Díez and Cantador. An unknown user or item then
+        gets the training mean.
+    penalty: "auto" is 15, or 1.5 without offsets, when the factors must also carry the mean.
+    user_penalty, item_penalty: as in Bias.
+    learning_rate: the first step size, which falls to zero in a straight line over `n_iter` passes.
+        Like `penalty`, it applies to ratings divided by their spread, so one value suits every scale.
+    seed: the first factors and the order of the rows.
+
+    Learned: what Bias learns, `user_factors_`, `item_factors_` and `training_rmse_`.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> MF(n_factors=5).fit(data, now=data.end).user_factors_.shape
+    (671, 5)
+    """
+
+    def __init__(
+        self,
+        n_factors: int = 10,
+        offsets: bool = True,
+        penalty: float | str = "auto",
+        user_penalty: float = USER_PENALTY,
+        item_penalty: float = ITEM_PENALTY,
+        learning_rate: float = 0.05,
+        n_iter: int = 30,
+        seed: int = 0,
+    ) -> None:
+        self.n_factors = n_factors
+        self.offsets = offsets
+        self.penalty = penalty
+        self.user_penalty = user_penalty
+        self.item_penalty = item_penalty
+        self.learning_rate = learning_rate
+        self.n_iter = n_iter
+        self.seed = seed
+
+    def _start(self, history: History) -> Offsets | None:
+        check_choice("offsets", self.offsets, [True, False])
+        return super()._start(history) if self.offsets else None
+
+    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._user_side(users, days)
+        if not self.offsets:
+            side[users < 0, :2] = self.mean_, 0
+        return side
+
+    def _item_side(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._item_side(items, days)
+        if not self.offsets:
+            side[~self._history.is_seen(items), 1] = self.mean_
+        return side
+
+
+class TimeAwareMF(FactorModel, TimeAwareBias):
+    """MF with moving offsets and moving user factors (Koren, KDD 2009, without the implicit feedback).
+
+        r(u, i, t) = mean + b_u(t) + b_i(t) + p_u(t) . q_i
+        p_u(t) = p_u + a'_u sign(t - t_u) |t - t_u|^factor_beta + p_u,day(t)
+
+    b_u(t), b_i(t) and their parameters are those of TimeAwareBias, and the rest those of MF. From `now` on
+    both day terms are zero. An unknown user or item has no offsets and no factors.
+
+    factor_drift_penalty, factor_day_penalty: the penalties on a'_u and on p_u,day. None leaves a term out,
+        and with all five time terms out the model is MF.
+
+    Learned: what TimeAwareBias and MF learn, and `factor_drift_`.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> TimeAwareMF(factor_day_penalty=None).fit(data, now=data.end).factor_drift_.shape
+    (671, 10)
+    """
+
+    def __init__(
+        self,
+        n_factors: int = 10,
+        penalty: float = _PENALTY,
+        user_penalty: float = USER_PENALTY,
+        item_penalty: float = ITEM_PENALTY,
+        drift_penalty: float | None = 30.0,
+        day_penalty: float | None = 30.0,
+        bin_penalty: float | None = 200.0,
+        factor_drift_penalty: float | None = 30.0,
+        factor_day_penalty: float | None = 100.0,
+        beta: float = 0.4,
+        factor_beta: float = 0.4,
+        n_bins: int = 4,
+        learning_rate: float = 0.05,
+        n_iter: int = 30,
+        seed: int = 0,
+    ) -> None:
+        time_terms = (drift_penalty, day_penalty, bin_penalty, beta, n_bins)
+        super().__init__(user_penalty, item_penalty, *time_terms, learning_rate, n_iter, seed)
+        self.n_factors = n_factors
+        self.penalty = penalty
+        self.factor_drift_penalty = factor_drift_penalty
+        self.factor_day_penalty = factor_day_penalty
+        self.factor_beta = factor_beta
+
+    @property
+    def factor_drift_(self) -> pd.DataFrame:
+        """a'_u by user, per day^factor_beta."""
+        users = self._history.users
+        slopes = lookup(self._terms.factor_drift, np.arange(len(users)))
+        return pd.DataFrame(slopes / self._timeline.span**self.factor_beta, users)
+
+    def _penalties(self) -> dict[str, float]:
+        return super()._penalties() | self._optional_penalties("factor_drift", "factor_day")
+
+    def _training_rows(self, history: History) -> Rows:
+        check_number("factor_beta", self.factor_beta, 0, MAX_BETA)
+        rows = super()._training_rows(history)
+        return rows._replace(
+            factor_deviation=self._timeline.deviations(rows.user, -history.age, self.factor_beta)
+        )
+
+    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._user_side(users, days)
+        deviations = self._timeline.deviations(users, days, self.factor_beta)
+        side[:, 2:] += lookup(self._terms.factor_drift, users) * deviations[:, None]
+        side[:, 2:] += lookup(self._terms.factor_day, self._timeline.day_codes(users, days))
+        return side

@@ -1,0 +1,69 @@
+"""kNN, and kNN that forgets."""
+
+import math
+
+import numpy as np
+
+from tarslib.core.times import Duration, in_days
+from tarslib.models.history import History
+from tarslib.models.neighbourhood.base import Neighbourhood
+
+
+class KNN(Neighbourhood):
+    """k nearest neighbours, as in Equation 1 of Campos, Díez and Cantador. By item:
+
+        r(u, i) = mean_i + sum_j sim(i, j) (r_uj - mean_j) / sum_j sim(i, j)
+
+    j runs over those of i's k neighbours that u rated. sim is Pearson's correlation over the users who rated
+    both, around each item's overall mean, times min(common users / full_overlap, 1). The neighbours are the
+    k items of highest positive similarity. Where u rated none of them, or u or i is unknown, Bias answers
+    instead, and `falls_back` says so.
+
+    by: "item", or "user" to swap the roles of users and items.
+    center: False leaves the means out of the formula above, which is the equation as printed.
+
+    Learned: `neighbours()`.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> star_wars = 260
+    >>> nearest = KNN().fit(data, now=data.end).neighbours(star_wars)["neighbour"][0]
+    >>> data.items.loc[nearest, "title"][:20]
+    'Star Wars: Episode V'
+    """
+
+    def __init__(self, k: int = 200, by: str = "item", center: bool = True, full_overlap: int = 50) -> None:
+        self.k = k
+        self.by = by
+        self.center = center
+        self.full_overlap = full_overlap
+
+
+class TimeWeightKNN(KNN):
+    """kNN in which older ratings count for less (Ding and Li, CIKM 2005).
+
+    In both of KNN's sums, sim is multiplied by 2^(-age of the rating / half_life). The similarities, the
+    means and the fallback stay as they are. Only differences in age matter, so scores ignore `time`.
+
+    half_life: a duration, or None for plain KNN. The default is the paper's exp(-days / 250): the paper
+        calls 250 days the half-life, but that weight halves in 250 ln 2 days.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> len(TimeWeightKNN(half_life="1 year").fit(data, now=data.end).recommend([1], n=3))
+    3
+    """
+
+    def __init__(
+        self,
+        k: int = 200,
+        by: str = "item",
+        center: bool = True,
+        full_overlap: int = 50,
+        half_life: Duration = "173.287 days",
+    ) -> None:
+        super().__init__(k, by, center, full_overlap)
+        self.half_life = half_life
+
+    def _fading(self, history: History) -> np.ndarray:
+        return (history.age - history.age.min()) * (math.log(2) / in_days(self.half_life, "half_life"))
