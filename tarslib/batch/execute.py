@@ -58,6 +58,8 @@ def execute(
         return live[-1], _failure(live[-1], f"{error.ename}: {error.evalue}")
     except DeadKernelError:
         return live[-1], _failure(live[-1], "The kernel died, perhaps for lack of memory.")
+    except RuntimeError as error:
+        return live[-1], f"The kernel did not start: {error}"
     return live[-1], None
 
 

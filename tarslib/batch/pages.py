@@ -41,7 +41,7 @@ def write_index(out: Path, manifest: dict[str, Any]) -> None:
     users: dict[tuple[str, str], list[str]] = {}
     for entry in entries:
         for name, value in entry["parameters"].items():
-            users.setdefault((name, as_text(value)), []).append(entry["name"])
+            users.setdefault((name, as_text(value)), []).append(re.sub(r"^(\d+)_.*", r"\1", entry["name"]))
     data = sorted({pair for entry in entries for pair in entry["data"].items()})
     write_page(out / INDEX, "index.html", manifest=manifest, files=files, users=users, data=data)
 

@@ -42,6 +42,6 @@ class _Renderer(IPythonRenderer):
 
 def _formula(tex: str, display: str) -> str:
     try:
-        return convert(tex, display=display)
+        return convert(tex.replace("{aligned}", "{align*}"), display=display)  # it knows only the second
     except Exception:  # its errors share no base class, and a slip in a formula must not cost the page
         return f'<code class="tex">{escape(tex)}</code>'

@@ -62,8 +62,12 @@ def read_report(out: Path, name: str) -> dict[str, Any]:
 
 def _run_one(job: Job, out: Path) -> tuple[nbformat.NotebookNode, dict[str, Any]]:
     name, start = job.notebook.name, time.perf_counter()
-    folder = {"output_dir": str(out)} if "output_dir" in job.notebook.parameters else {}
-    notebook, failure = execute(job.notebook.path, job.values | folder, show_bar=sys.stderr.isatty())
+    values = job.values
+    if "output_dir" in job.notebook.parameters:
+        (out / name).mkdir()
+        values = values | {"output_dir": str(out / name)}
+    notebook, failure = execute(job.notebook.path, values, show_bar=sys.stderr.isatty())
+    _lift_report(out / name)
     nbformat.write(notebook, out / f"{name}.ipynb")
     report = {} if failure else read_report(out, name)
     return notebook, {
@@ -73,6 +77,14 @@ def _run_one(job: Job, out: Path) -> tuple[nbformat.NotebookNode, dict[str, Any]
         "data": report.get("data", {}),
         "findings": report.get("findings", []),
     }
+
+
+def _lift_report(folder: Path) -> None:
+    """A report sits in a sub-folder with the notebook's original name, which a renamed copy shares."""
+    for report in list(folder.glob("*/report.json"))[:1]:
+        for path in list(report.parent.iterdir()):
+            path.rename(folder / path.name)
+        report.parent.rmdir()
 
 
 def _publish(out: Path, manifest: dict[str, Any]) -> None:

@@ -8,6 +8,10 @@ def test_formulas_become_mathml_and_code_keeps_its_dollars():
     assert "<code>$x$</code>" in html
 
 
+def test_aligned_equations_get_a_row_each():
+    assert prose_html(r"$$\begin{aligned} a &= 1 \\ b &= 2 \end{aligned}$$", []).count("<mtr>") == 2
+
+
 def test_a_broken_formula_stays_readable():
     assert '<code class="tex">\\left( a &lt;</code>' in prose_html("$\\left( a <$", [])
 

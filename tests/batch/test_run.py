@@ -58,6 +58,18 @@ def test_failures_are_named_and_the_other_notebooks_still_run(command):
     assert "It broke." in Path("results/index.html").read_text("utf-8")
 
 
+def test_renamed_copies_and_plain_notebooks_each_keep_their_own_files(command, shipped):
+    Path("variant.ipynb").write_text((shipped / "01_first.ipynb").read_text().replace("plain", "other"))
+    write_notebook("own.ipynb", 'output_dir = ""', "open(output_dir + '/scores.csv', 'w').close()")
+    command("run", "1", "variant.ipynb", "own.ipynb")
+    assert [entry["findings"] for entry in entries()] == [["We saw plain."], ["We saw other."], []]
+    assert {path.parent.name for path in Path("results").glob("*/scores.csv")} == {
+        "01_first",
+        "own",
+        "variant",
+    }
+
+
 def test_a_skipped_notebook_gives_its_reason_and_is_no_failure(command):
     assert "The log has no ratings." in command("run", "1", "-p", "label", "skip")
     assert entries()[0]["status"] == "skipped"
