@@ -2,56 +2,58 @@
 
 import numpy as np
 
-from tarslib.core.kernels import vector_kernel
+from tarslib.core.kernels import kernel
 
 
-@vector_kernel
+@kernel
 def add_log_likelihoods(
     start: int,
     stop: int,
-    starts: np.ndarray,
+    spans: np.ndarray,
     item: np.ndarray,
     month: np.ndarray,
     theta: np.ndarray,
     mean: np.ndarray,
-    rates: np.ndarray,
-    noises: np.ndarray,
-    strays: np.ndarray,
+    filters: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out`, users by rates by noises by strays, from rows in order of user and time."""
-    n_topics, shape = len(mean), (len(rates), len(noises))
-    change, ratio = np.empty(n_topics, np.float32), np.empty(n_topics, np.float32)
-    taste, doubt = np.empty((*shape, n_topics), np.float32), np.empty(shape)  # taste less the mean
-    product = np.ones((*shape, len(strays)))
+    """Fill `out`, users by filters. `filters` has three rows: the rates, lasting shares and noises.
+
+    `spans` has each user's first row and the one past their last. The rows are in order of time.
+    """
+    n_topics, n = len(mean), filters.shape[1]
+    visit, fades, gains = np.empty(n_topics), np.empty(n), np.empty((2, n))
+    tastes = np.empty((n_topics, 2, n))  # the lasting and the passing part
+    doubts = np.empty((3, n))  # the variances of those two, and their covariance
     for user in range(start, stop):
-        taste[:], doubt[:] = 0.0, 1.0
-        first, end, n_visits = starts[user], starts[user + 1], 0
+        tastes[:] = 0.0
+        for f in range(n):
+            doubts[0, f], doubts[1, f], doubts[2, f] = filters[1, f], 1 - filters[1, f], 0.0
+        first, end = spans[user, 0], spans[user, 1]
         while first < end:
-            ratio[:], last = 0.0, first
+            visit[:], last = 0.0, first
             while last < end and month[last] == month[first]:
                 for topic in range(n_topics):
-                    ratio[topic] += theta[item[last], topic]
+                    visit[topic] += theta[item[last], topic]
                 last += 1
+            gap = month[first] - month[first - 1] if first > spans[user, 0] else 0.0
+            for f in range(n):
+                fades[f], passing_share = np.exp(-min(filters[0, f] * gap, 30.0)), 1 - filters[1, f]
+                passing_doubt = passing_share - fades[f] ** 2 * (passing_share - doubts[1, f])
+                shared = fades[f] * doubts[2, f]
+                of_lasting, of_passing = doubts[0, f] + shared, passing_doubt + shared
+                total = of_lasting + of_passing + filters[2, f]
+                gains[0, f], gains[1, f] = of_lasting / total, of_passing / total
+                doubts[0, f] -= gains[0, f] * of_lasting
+                doubts[1, f] = passing_doubt - gains[1, f] * of_passing
+                doubts[2, f] = shared - gains[0, f] * of_passing
             for topic in range(n_topics):
-                change[topic] = ratio[topic] / (last - first) - mean[topic]
-                ratio[topic] /= (last - first) * mean[topic]
-            gap = month[first] - month[first - 1] if n_visits else 0.0
-            n_visits += 1
-            for rate in range(len(rates)):
-                kept = np.exp(-min(rates[rate] * gap, 30.0))
-                for noise in range(len(noises)):
-                    before = 1 - kept**2 * (1 - doubt[rate, noise])
-                    gain = before / (before + noises[noise])
-                    doubt[rate, noise] = (1 - gain) * before
-                    old, new, match = np.float32(kept * (1 - gain)), np.float32(gain), np.float32(0)
-                    own = taste[rate, noise]
-                    for topic in range(n_topics):
-                        match += own[topic] * ratio[topic]
-                        own[topic] = old * own[topic] + new * change[topic]
-                    for stray in range(len(strays)):
-                        product[rate, noise, stray] *= 1 + (1 - strays[stray]) * kept * match
-                        if n_visits % 16 == 0 or last == end:  # one logarithm serves many visits
-                            out[user, rate, noise, stray] += np.log(product[rate, noise, stray])
-                            product[rate, noise, stray] = 1.0
+                lasting, passing, share = tastes[topic, 0], tastes[topic, 1], visit[topic] / (last - first)
+                for f in range(n if share > 0 else 0):
+                    lift = 1 + (lasting[f] + fades[f] * passing[f]) / mean[topic]
+                    out[user, f] += share * np.log(max(lift, 1e-3))
+                for f in range(n):
+                    surprise = share - mean[topic] - lasting[f] - fades[f] * passing[f]
+                    lasting[f] += gains[0, f] * surprise
+                    passing[f] = fades[f] * passing[f] + gains[1, f] * surprise
             first = last

@@ -7,33 +7,13 @@ from scipy import sparse
 
 from tarslib.core.checks import check_memory, check_number, check_positive
 from tarslib.core.ids import id_hashes
-from tarslib.core.times import Duration, in_days, show_days
+from tarslib.core.times import Duration, in_days
 from tarslib.models.base import Recommender
 from tarslib.models.baselines import Popularity
 from tarslib.models.beyond.ease import Ease
 from tarslib.models.beyond.matrices import dense_product, largest_products
 from tarslib.models.history import History
-
-_MOST_HALVINGS = 100  # a weight never underflows, nor does a product of a few
-
-
-def halved(age: np.ndarray, half_life: float, groups: np.ndarray | None = None) -> np.ndarray:
-    """2^(-age / half_life), with age counted from the newest row, of all or of each group."""
-    groups = np.zeros(len(age), int) if groups is None else groups
-    newest = np.full(groups.max() + 1, np.inf)
-    np.minimum.at(newest, groups, age)
-    return np.exp2(-np.minimum((age - newest[groups]) / half_life, _MOST_HALVINGS))
-
-
-def _days(half_life: Duration, history: History, share_of_age: float) -> float:
-    """A half-life in days. "auto" is a share of the rows' mean age, so that it suits any time span."""
-    return (
-        share_of_age * float(history.age.mean()) if half_life == "auto" else in_days(half_life, "half_life")
-    )
-
-
-def _shown(days: float) -> str | None:
-    return show_days(days) if np.isfinite(days) else None
+from tarslib.models.recency import half_life_days, halved, show_half_life
 
 
 class DecayPopularity(Popularity):
@@ -55,8 +35,8 @@ class DecayPopularity(Popularity):
         self.half_life = half_life
 
     def _weights(self, history: History) -> np.ndarray:
-        days = _days(self.half_life, history, 1 / 8)
-        self.half_life_ = _shown(days)
+        days = half_life_days(self.half_life, history, 1 / 8)
+        self.half_life_ = show_half_life(days)
         return halved(history.age, days)
 
 
@@ -69,10 +49,10 @@ class _ItemToItem(Recommender):
     profile_half_life: Duration
 
     def _fit(self, history: History) -> None:
-        days = _days(self.half_life, history, 1 / 2)
+        days = half_life_days(self.half_life, history, 1 / 2)
         follows = self.profile_half_life == "same"
         profile_days = days if follows else in_days(self.profile_half_life, "profile_half_life")
-        self.half_life_, self.profile_half_life_ = _shown(days), _shown(profile_days)
+        self.half_life_, self.profile_half_life_ = show_half_life(days), show_half_life(profile_days)
         weights = halved(history.age, days)
         rows = history.matrix(weights / np.sqrt(np.mean(weights**2)))
         self._learn(rows)

@@ -1,12 +1,11 @@
 """Each user's drift rate, learned from how well their older items predict their next ones."""
 
-import math
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from tarslib.core.checks import check_memory
 from tarslib.core.kernels import in_threads
 from tarslib.core.times import DAYS_IN
 from tarslib.data.dataset import Dataset
@@ -17,9 +16,11 @@ from tarslib.models.text import Topics, topic_matrix
 
 # Rates in units of one over the log's span: from no forgetting to speak of, to forgetting within days.
 _RATES = np.geomspace(0.03, 3_000, 36)
-_NOISES = np.array([0.1, 0.3, 1.0, 3.0, 10.0])
-_STRAYS = np.array([0.01, 0.1, 0.3, 0.6])
-_TYPICAL_RATE, _TYPICAL_SPREAD = 5.0, 1.0
+_LASTING_SHARES = np.array([0.0, 0.25, 0.5, 0.75])
+_NOISES = np.array([0.25, 0.5, 1.0, 2.0, 4.0, 10.0])
+_TYPICAL = np.log([5.0, 1.0])  # a population's rate and spread
+_FAINT = 0.05  # a topic under this share of an item's main one is dropped: it costs time and tells little
+_SAMPLE_VISITS = 4_000
 
 
 def learn_drift(data: Dataset, topics: Topics | pd.DataFrame | None = None) -> pd.DataFrame:
@@ -38,26 +39,24 @@ def learn_drift(data: Dataset, topics: Topics | pd.DataFrame | None = None) -> p
 class LearnedDriftCTR(TCTR):
     """`TCTR` with each user's drift rate learned, in place of the Jaccard score.
 
-    A visit is all of a user's rows with one timestamp, and its topics are their mean theta, so tied rows
-    say nothing about order. A user's taste, a mix of topics, fades towards the mean theta at their own rate,
-    and each visit is a noisy reading of it (a Kalman filter). Over a gap in months, and then at the visit:
+    A visit is all of a user's rows with one timestamp. It counts as one draw from their mean theta, so tied
+    rows say nothing about order. A user's taste in topics is the mean of all rows, plus a lasting part,
+    plus a passing part that fades as exp(-rate x months). Visits are noisy readings of that taste, and a
+    Kalman filter predicts each from the earlier ones:
 
-        kept = exp(-rate x gap)
-        taste = mean + kept (taste - mean),  doubt = 1 - kept^2 (1 - doubt)
-        likelihood = stray + (1 - stray) sum over topics of visit x taste / mean
-        gain = doubt / (doubt + noise),  taste += gain (visit - taste),  doubt *= 1 - gain
+        log likelihood(rate) = sum over visits and topics of visit's share x log predicted share
 
-    Log rates are normal across users. Their centre and spread, the noise and the stray share are fitted to
-    all users together (empirical Bayes), so a user with few visits stays near the population's rate.
+    Log rates are normal across users. Their centre and spread, the noise and the lasting part's share of the
+    variance are fitted to all users together (empirical Bayes), so few visits mean the population's rate.
 
-    The parameters and fallbacks are those of `CTR`. Fitted, besides what `TCTR` has: `drift_estimates_`,
-    by user and per month, with `drift` (the posterior's geometric mean), `low` and `high` (its central
-    95%), the number of `visits` with text, and the `population` rate and `spread` (of log rates).
+    The parameters and fallbacks are those of `CTR`. Fitted, besides what `TCTR` has: `drift_estimates_`, by
+    user. It has `drift` (per month, the posterior's geometric mean), `low` and `high` (its central 95%), the
+    number of `visits` with text, the `population` rate, the `spread` of log rates and the `lasting` share.
 
     >>> import tarslib as tl
     >>> data = tl.synthetic_library(n_users=50, n_items=300, n_rows=2_000)
     >>> LearnedDriftCTR(tl.Topics(n_topics=12)).fit(data, data.end).drift_estimates_.columns.tolist()
-    ['drift', 'low', 'high', 'visits', 'population', 'spread']
+    ['drift', 'low', 'high', 'visits', 'population', 'spread', 'lasting']
     """
 
     age_unit = "months"
@@ -80,61 +79,81 @@ class LearnedDriftCTR(TCTR):
 
 
 def _estimates(history: History, theta: np.ndarray) -> pd.DataFrame:
-    theta = theta[: history.n_seen]
-    rows = np.flatnonzero(np.ptp(theta, axis=1)[history.item] > 0)  # a flat theta stands for no text
-    rows = rows[np.argsort(history.user[rows], kind="stable")]
-    user, month = history.user[rows], -history.age[rows] / DAYS_IN["month"]
+    visits = _Visits(history, theta[: history.n_seen])
     span = (np.ptp(history.age) or history.age[0]) / DAYS_IN["month"]
-    log_rates = np.log(_RATES / span)
+    rates, users = _RATES / span, np.arange(history.n_users)
 
-    evidence = _log_likelihoods(user, history.item[rows], month, theta, np.exp(log_rates), history.n_users)
-    centre, spread, posterior = _population(evidence)
-    opens_visit = (np.diff(user, prepend=-1) != 0) | (np.diff(month, prepend=np.inf) != 0)
+    # The two settings that all users share are chosen on a sample, to bound the cost.
+    sample = users[:: max(1, visits.counts.sum() // _SAMPLE_VISITS)]
+    evidence = visits.log_likelihoods(sample, rates, _LASTING_SHARES, _NOISES)
+    point = _TYPICAL
+    for _ in range(2):
+        settings = list(np.ndindex(evidence.shape[2:]))
+        lasting, noise = min(settings, key=lambda at: _cost(point, evidence[:, :, *at]))
+        point = _population(evidence[:, :, lasting, noise])
+    chosen = _LASTING_SHARES[[lasting]], _NOISES[[noise]]
+    evidence = visits.log_likelihoods(users, rates, *chosen)[:, :, 0, 0]
+    point = _population(evidence)
+
+    posterior, log_rates = special.softmax(evidence + _log_prior(point), axis=1), np.log(rates)
     estimates = {
         "drift": np.exp((posterior * log_rates).sum(axis=1)),
         "low": np.exp(_quantile(posterior, log_rates, 0.025)),
         "high": np.exp(_quantile(posterior, log_rates, 0.975)),
-        "visits": np.bincount(user[opens_visit], minlength=history.n_users),
-        "population": np.exp(centre) / span,
-        "spread": spread,
+        "visits": visits.counts,
+        "population": np.exp(point[0]) / span,
+        "spread": np.exp(point[1]),
+        "lasting": _LASTING_SHARES[lasting],
     }
     return pd.DataFrame(estimates, index=history.users)
 
 
-def _log_likelihoods(
-    user: np.ndarray, item: np.ndarray, month: np.ndarray, theta: np.ndarray, rates: np.ndarray, n_users: int
-) -> np.ndarray:
-    """Users by rates by settings of the noise and the stray share."""
-    theta = theta / np.maximum(theta.sum(axis=1, keepdims=True), np.finfo(np.float32).tiny)
-    mean = np.einsum("i,ik->k", np.bincount(item, minlength=len(theta)) / max(len(item), 1), theta)
-    mean = np.maximum(mean, 1e-12)
-    shape = (n_users, len(rates), len(_NOISES), len(_STRAYS))
-    check_memory(10 * math.prod(shape), f"Learning the drift of {n_users:,} users", "Use TCTR instead.")
-    out = np.zeros(shape)
-    rows = (np.searchsorted(user, np.arange(n_users + 1)), item, month, np.ascontiguousarray(theta))
-    in_threads(add_log_likelihoods, n_users, *rows, mean, rates, _NOISES, _STRAYS, out)
-    return out.reshape(n_users, len(rates), -1)
+class _Visits:
+    """The rows that have text, by user and then by time."""
 
-
-def _population(evidence: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """The centre and spread of the log rates, and each user's posterior over the grid of rates."""
-    grid, typical = np.log(_RATES), np.log([_TYPICAL_RATE, _TYPICAL_SPREAD])
-
-    def joint(point: np.ndarray, setting: int) -> np.ndarray:
-        return evidence[:, :, setting] + special.log_softmax(
-            -0.5 * ((grid - point[0]) / np.exp(point[1])) ** 2
+    def __init__(self, history: History, theta: np.ndarray) -> None:
+        peak = theta.max(axis=1, keepdims=True)
+        rows = np.flatnonzero((theta < peak).any(axis=1)[history.item])  # a flat theta stands for no text
+        theta = np.where(theta >= _FAINT * peak, theta, 0)
+        rows = rows[np.argsort(history.user[rows], kind="stable")]
+        user, self.item, self.month = (
+            history.user[rows],
+            history.item[rows],
+            -history.age[rows] / DAYS_IN["month"],
         )
+        self.starts = np.searchsorted(user, np.arange(history.n_users + 1))
+        opens_visit = (np.diff(user, prepend=-1) != 0) | (np.diff(self.month, prepend=np.inf) != 0)
+        self.counts = np.bincount(user[opens_visit], minlength=history.n_users)
+        self.theta = np.ascontiguousarray(theta / np.maximum(theta.sum(axis=1, keepdims=True), 1e-30))
+        shares = np.bincount(self.item, minlength=len(theta)) / max(len(rows), 1)
+        self.mean = np.maximum(np.einsum("i,ik->k", shares, self.theta), 1e-12)
 
-    def cost(point: np.ndarray, setting: int) -> float:
-        # The weak pull towards typical values decides only where the log has next to no evidence.
-        return ((point - typical) ** 2).sum() / 8 - special.logsumexp(joint(point, setting), axis=1).sum()
+    def log_likelihoods(
+        self, users: np.ndarray, rates: np.ndarray, lasting: np.ndarray, noises: np.ndarray
+    ) -> np.ndarray:
+        """An array with an axis for each argument."""
+        filters = np.array(list(product(rates, lasting, noises))).T.copy()
+        out = np.zeros((len(users), filters.shape[1]))
+        rows = (np.column_stack([self.starts[users], self.starts[users + 1]]), self.item, self.month)
+        in_threads(add_log_likelihoods, len(users), *rows, self.theta, self.mean, filters, out)
+        return out.reshape(len(users), len(rates), len(lasting), len(noises))
 
-    # A spread under the grid's step could not be told from none.
-    point, bounds = typical, [(grid[0], grid[-1]), (np.log((grid[1] - grid[0]) / 2), np.log(4))]
-    for _ in range(2):
-        setting = int(np.argmin([cost(point, setting) for setting in range(evidence.shape[2])]))
-        point = optimize.minimize(cost, point, args=(setting,), bounds=bounds).x
-    return point[0], np.exp(point[1]), special.softmax(joint(point, setting), axis=1)
+
+def _population(evidence: np.ndarray) -> np.ndarray:
+    """The centre and the log spread of the log rates that best explain `evidence`, users by rates."""
+    grid = np.log(_RATES)
+    narrowest = (grid[1] - grid[0]) / 2  # the grid could not tell less from none
+    bounds = [(grid[0], grid[-1]), np.log([narrowest, 4])]
+    return optimize.minimize(_cost, _TYPICAL, args=(evidence,), bounds=bounds).x
+
+
+def _cost(point: np.ndarray, evidence: np.ndarray) -> float:
+    # The weak pull towards typical values decides only where the log has next to no evidence.
+    return ((point - _TYPICAL) ** 2).sum() / 8 - special.logsumexp(evidence + _log_prior(point), axis=1).sum()
+
+
+def _log_prior(point: np.ndarray) -> np.ndarray:
+    return special.log_softmax(-0.5 * ((np.log(_RATES) - point[0]) / np.exp(point[1])) ** 2)
 
 
 def _quantile(posterior: np.ndarray, grid: np.ndarray, share: float) -> np.ndarray:

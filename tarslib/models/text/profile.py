@@ -9,6 +9,7 @@ from tarslib.core.kernels import in_threads
 from tarslib.core.times import Duration
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.history import History
+from tarslib.models.recency import half_life_days, halved, show_half_life
 from tarslib.models.text._profile_kernels import USERS_PER_TILE, score_tile
 from tarslib.models.text.matrices import tfidf_matrix
 
@@ -18,7 +19,7 @@ class ContentProfile(Recommender):
 
         profile_u = sum over the user's items of 2^(-age / half_life) tfidf_i
 
-    half_life: a duration such as "6 months". "auto" is a quarter of the training rows' mean age, and
+    half_life: a duration such as "6 months". "auto" is an eighth of the training rows' mean age, and
         `half_life_` shows it. None weighs all rows alike.
     language, stop_words: as in `Topics`, whose vocabulary it shares.
 
@@ -48,10 +49,8 @@ class ContentProfile(Recommender):
         self.stop_words = stop_words
 
     def _fit(self, history: History) -> None:
-        from tarslib.models.beyond.decay import _days, _shown, halved
-
-        days = _days(self.half_life, history, 1 / 4)
-        self.half_life_ = _shown(days)
+        days = half_life_days(self.half_life, history, 1 / 8)
+        self.half_life_ = show_half_life(days)
         vectors = tfidf_matrix(history, self.language, self.stop_words)
         # One more row, which the code -1 finds: empty for items, and everybody's rows for users.
         self._vectors = sparse.vstack([vectors, sparse.csr_array((1, vectors.shape[1]), dtype=np.float32)])

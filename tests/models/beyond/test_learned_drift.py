@@ -1,5 +1,7 @@
 """Learned drift against its formula, and against rates that are known."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,7 @@ import pytest
 import tarslib as tl
 from tarslib.models import TCTR, LearnedDriftCTR, learn_drift
 from tarslib.models.beyond import learned_drift
+from tarslib.models.history import History
 from tests.logs import day, log_of
 
 TWO_TOPICS = pd.DataFrame([[1.0, 0.0]] * 200 + [[0.0, 1.0]] * 200)
@@ -20,33 +23,29 @@ def reader(user, topics, days):
     return [(user, 200 * topic + n, when) for n, (topic, when) in enumerate(zip(topics, days, strict=True))]
 
 
-def naive_log_likelihood(visits, mean, rate, noise, stray):
-    taste, doubt, total, previous = mean, 1.0, 0.0, visits[0][0]
-    for month, visit in visits:
-        kept, previous = np.exp(-rate * (month - previous)), month
-        taste, doubt = mean + kept * (taste - mean), 1 - kept**2 * (1 - doubt)
-        total += np.log(stray + (1 - stray) * np.sum(visit * taste / mean))
-        gain = doubt / (doubt + noise)
-        taste, doubt = taste + gain * (visit - taste), doubt * (1 - gain)
+def naive_log_likelihood(months, visits, mean, rate, lasting, noise):
+    """Each visit predicted by Gaussian process regression on all the earlier ones."""
+    covariance = lasting + (1 - lasting) * np.exp(-rate * abs(months[:, None] - months))
+    total = 0.0
+    for n in range(1, len(months)):
+        weights = np.linalg.solve(covariance[:n, :n] + noise * np.eye(n), covariance[:n, n])
+        total += visits[n] @ np.log(1 + weights @ (visits[:n] - mean) / mean)
     return total
 
 
-def test_the_likelihood_is_the_documented_filter():
-    rng = np.random.default_rng(0)
-    theta, rates = rng.dirichlet([0.3] * 5, 30).astype(np.float32), np.array([0.01, 0.4, 90.0])
-    user, item = np.repeat([0, 2], [50, 7]), rng.integers(30, size=57)
-    month = np.concatenate([np.sort(rng.integers(40, size=n)) for n in (50, 7)]).astype(float)
-    actual = learned_drift._log_likelihoods(user, item, month, theta, rates, 3)
-    assert not actual[1].any()
-    for who in (0, 2):
-        visits = [
-            (m, theta[item[(user == who) & (month == m)]].mean(0)) for m in np.unique(month[user == who])
-        ]
-        settings = [(noise, stray) for noise in learned_drift._NOISES for stray in learned_drift._STRAYS]
-        expected = [
-            [naive_log_likelihood(visits, theta[item].mean(0), r, *s) for s in settings] for r in rates
-        ]
-        np.testing.assert_allclose(actual[who], expected, atol=1e-3)
+def test_the_filter_gives_the_likelihood_of_the_documented_model(data):
+    history = History(data, data.end)
+    theta = np.random.default_rng(0).dirichlet([20.0] * 5, history.n_seen)
+    grid = np.array([0.01, 0.4, 90.0]), np.array([0.0, 0.6]), np.array([0.5, 3.0])
+    actual = learned_drift._Visits(history, theta).log_likelihoods(np.array([0, 7]), *grid)
+    for user, found in zip((0, 7), actual, strict=True):
+        own = history.user == user
+        visits = pd.DataFrame(theta[history.item[own]]).groupby(-history.age[own] * 12 / 365.25).mean()
+        assert len(visits) < own.sum()
+        known = visits.index.to_numpy(), visits.to_numpy(), theta[history.item].mean(axis=0)
+        np.testing.assert_allclose(
+            found.ravel(), [naive_log_likelihood(*known, *at) for at in product(*grid)], atol=1e-12
+        )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -55,7 +54,7 @@ def test_it_recovers_the_true_drift_better_than_the_jaccard_score(seed):
     topics = tl.Topics(n_topics=20)
     rates = learn_drift(data, topics)["drift"], TCTR(topics, n_iter=1).fit(data, data.end).drift_
     learned, jaccard = (rate.corr(data.true_drift, method="spearman") for rate in rates)
-    assert learned > max(jaccard, 0.75)
+    assert learned > max(jaccard, 0.8)
 
 
 def test_with_the_true_themes_the_intervals_cover_and_the_population_is_found():

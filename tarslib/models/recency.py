@@ -1,0 +1,28 @@
+"""Weights that halve with age."""
+
+import numpy as np
+
+from tarslib.core.times import Duration, in_days, show_days
+from tarslib.models.history import History
+
+_MOST_HALVINGS = 100  # a weight never underflows, nor does a product of a few
+
+
+def halved(age: np.ndarray, half_life: float, groups: np.ndarray | None = None) -> np.ndarray:
+    """2^(-age / half_life), with age counted from the newest row, of all or of each group."""
+    groups = np.zeros(len(age), int) if groups is None else groups
+    newest = np.full(groups.max() + 1, np.inf)
+    np.minimum.at(newest, groups, age)
+    return np.exp2(-np.minimum((age - newest[groups]) / half_life, _MOST_HALVINGS))
+
+
+def half_life_days(half_life: Duration, history: History, share_of_age: float) -> float:
+    """A half-life in days. "auto" is a share of the rows' mean age, so that it suits any time span."""
+    return (
+        share_of_age * float(history.age.mean()) if half_life == "auto" else in_days(half_life, "half_life")
+    )
+
+
+def show_half_life(days: float) -> str | None:
+    """A half-life as its parameter would be written."""
+    return show_days(days) if np.isfinite(days) else None
