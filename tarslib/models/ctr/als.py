@@ -1,5 +1,7 @@
 """Weighted alternating least squares, with two shortcuts that cannot raise the loss."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -33,7 +35,11 @@ def factorise(
     by_item = confidence.T.tocsr()
     users, losses = np.zeros((confidence.shape[0], n_factors), np.float32), [np.inf]
     with one_blas_thread():
-        items = _start(by_item.shape[0], n_factors, theta, seed)
+        rng = np.random.default_rng(seed)
+        if theta is None:
+            items = _near_singular_vectors(by_item, n_factors, (user_penalty / item_penalty) ** 0.25, rng)
+        else:
+            items = _near_theta(theta, rng)
         for sweep in progress(range(n_iter), "Sweeps"):
             solved, _ = solve_rows(items, confidence, b, user_penalty)
             balance = _balance(
@@ -46,25 +52,33 @@ def factorise(
                 loss += user_penalty * np.trace(moved.gram)
                 if loss < losses[-1]:
                     break
-            else:
-                break  # only rounding is left
             users, items = moved.coordinates, new_items
-            losses.append(loss)
-            if losses[-2] - loss < tol * loss:
+            losses.append(min(loss, losses[-1]))  # without momentum, a rise is rounding in the loss itself
+            if losses[-2] - losses[-1] < tol * loss:
                 break
         return users, items.rows(), np.array(losses[1:])
 
 
-def _start(n_items: int, n_factors: int, theta: np.ndarray | None, seed: int) -> Vectors:
+def _near_theta(theta: np.ndarray, rng: np.random.Generator) -> Vectors:
     """Theta plus noise, without which a factor that theta leaves unused would stay so."""
-    rows = np.random.default_rng(seed).random((n_items, n_factors), np.float32)
+    rows = rng.random(theta.shape, np.float32)
     rows -= 0.5
     rows *= _START_NOISE
-    if theta is None:
-        return Vectors.of(rows)
     rows += theta
-    start = Vectors.of(rows)
-    return Vectors(rows, start.basis, start.gram, (rows.T @ theta).astype(float))
+    return replace(Vectors.of(rows), overlap=(rows.T @ theta).astype(float))
+
+
+def _near_singular_vectors(
+    by_item: sparse.csr_array, n_factors: int, scale: float, rng: np.random.Generator
+) -> Vectors:
+    """A rough SVD. Plain noise starts so near the saddle at zero that large penalties would stop there."""
+    matrix = by_item.astype(np.float32)
+    users = matrix.T @ (matrix @ rng.standard_normal((matrix.shape[1], n_factors), np.float32))
+    span = np.linalg.qr(users)[0]
+    items = Vectors.of(matrix @ np.pad(span, [(0, 0), (0, n_factors - span.shape[1])]))
+    values, axes = np.linalg.eigh(items.gram)
+    basis = scale * axes / values.clip(1) ** 0.25
+    return Vectors(items.coordinates, basis, basis.T @ items.gram @ basis)
 
 
 def _balance(user_gram: np.ndarray, item_gram: np.ndarray, overlap: np.ndarray | float) -> np.ndarray:

@@ -57,7 +57,7 @@ class CollaborativeEvolution(VectorModel):
         n_factors: int | None = None,
         penalty: float = 1.0,
         user_penalty: float = 0.1,
-        item_penalty: float = 0.1,
+        item_penalty: float = 1.0,
         b: float = 0.01,
         n_iter: int = 30,
         tol: float = 1e-3,

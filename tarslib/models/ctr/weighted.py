@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tarslib.core.checks import NotApplicable, check_memory, check_number, check_positive
+from tarslib.core.checks import NotApplicable, check_memory, check_number
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.ctr.als import factorise
 from tarslib.models.history import History, lookup
@@ -40,8 +40,8 @@ class VectorModel(Recommender):
 
     def _check_parameters(self) -> None:
         check_number("b", self.b, 1e-4, 1)
-        check_positive("user_penalty", self.user_penalty)
-        check_positive("item_penalty", self.item_penalty)
+        check_number("user_penalty", self.user_penalty, 1e-6, 1e9)
+        check_number("item_penalty", self.item_penalty, 1e-6, 1e9)
         check_number("n_iter", self.n_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
         check_number("seed", self.seed, 0, whole=True)

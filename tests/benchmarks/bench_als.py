@@ -1,0 +1,87 @@
+"""The weighted-ALS solver against implicit's conjugate gradient, which is approximate.
+
+implicit fixes the confidence in missing pairs at 1, so its confidences and penalty are ours divided by b.
+Both sides are timed from the matrix to the finished vectors, start-up included.
+"""
+
+from functools import partial
+
+import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+import tarslib as tl
+from tarslib.core.kernels import n_threads
+from tarslib.models.ctr.als import factorise
+from tarslib.models.history import History
+from tests.benchmarks.harness import Race, median_seconds
+
+B, N_FACTORS, PEER = 0.01, 150, "implicit (conjugate gradient)"
+TIMED_SWEEPS = 8
+PEER_SWEEPS = 15  # its default
+
+
+def known_pairs(data):
+    history = History(data, data.end)
+    return history.matrix(np.ones(len(history.user)))
+
+
+def ours(known, penalty, n_iter, theta=None):
+    penalties = {"user_penalty": penalty, "item_penalty": penalty}
+    return factorise(known, N_FACTORS, theta, b=B, n_iter=n_iter, tol=0, seed=0, **penalties)
+
+
+def theirs(known, penalty, n_iter):
+    with threadpool_limits(1, "blas"):
+        model = AlternatingLeastSquares(
+            N_FACTORS, penalty / B, iterations=n_iter, num_threads=n_threads(), random_state=0
+        )
+        model.fit(sparse.csr_matrix(known / B, dtype=np.float32), show_progress=False)
+    return model.user_factors, model.item_factors
+
+
+def loss(known, penalty, vectors):
+    users, items = (side.astype(float) for side in vectors[:2])
+    user, item = known.nonzero()
+    scores = np.vecdot(users[user], items[item])
+    errors = ((1 - scores) ** 2 - B * scores**2).sum() + B * ((users.T @ users) * (items.T @ items)).sum()
+    return errors + penalty * ((users**2).sum() + (items**2).sum())
+
+
+def citeulike_shape():
+    """The paper's sizes with every item in use, and heavy tails on both sides."""
+    rng, n_users, n_items, n_rows = np.random.default_rng(0), 3_039, 210_137, 284_960
+    activity, appeal = 10 + rng.lognormal(3.6, 1.25, n_users), rng.pareto(2.0, n_items)
+    user = rng.choice(n_users, n_rows, p=activity / activity.sum())
+    item = np.r_[np.arange(n_items), rng.choice(n_items, n_rows - n_items, p=appeal / appeal.sum())]
+    return sparse.csr_array((np.ones(n_rows), (user.astype(np.int32), item.astype(np.int32)))).sign()
+
+
+def sweep_races(penalty=0.1):
+    known = citeulike_shape()
+    theta = np.random.default_rng(0).dirichlet(np.full(N_FACTORS, 0.05), known.shape[1]).astype(np.float32)
+    ours(known[:50], penalty, 1)
+    jobs = [partial(fit, known, penalty, TIMED_SWEEPS) for fit in (ours, partial(ours, theta=theta), theirs)]
+    (cf, fitted), (ctr, with_theta), (peer, peers) = median_seconds(*jobs, warm_up=False)
+    losses = f"loss {loss(known, penalty, fitted):,.0f} against {loss(known, penalty, peers):,.0f}"
+    work, peer = "One exact ALS sweep, citeulike's size", peer / TIMED_SWEEPS
+    return [
+        Race(work, PEER, cf / len(fitted[2]), peer, 2, losses),
+        Race(f"{work}, with topics", PEER, ctr / len(with_theta[2]), peer, 2, "the peer has no topics"),
+    ]
+
+
+def same_loss_race(known, penalty):
+    goal = loss(known, penalty, theirs(known, penalty, PEER_SWEEPS))
+    n_iter = 1 + np.flatnonzero(ours(known, penalty, PEER_SWEEPS)[2] <= goal)[0]
+    jobs = partial(ours, known, penalty, n_iter), partial(theirs, known, penalty, PEER_SWEEPS)
+    (seconds, fitted), (peer, _) = median_seconds(*jobs, warm_up=False)
+    losses = f"loss {loss(known, penalty, fitted):,.0f} in {n_iter} sweeps, {goal:,.0f} in {PEER_SWEEPS}"
+    return Race(f"ALS to the same loss, hep-th, penalty {penalty:g}", PEER, seconds, peer, 2, losses)
+
+
+def races():
+    known = known_pairs(tl.load("hep-th").keep_active_users(10))
+    # 0.1 on both sides is the problem of WeightedMF's defaults; a penalty of 1 suits the peer better.
+    return [*sweep_races(), same_loss_race(known, 0.1), same_loss_race(known, 1.0)]
