@@ -1,19 +1,18 @@
 """The Dataset: who did what when, and what is known of the items."""
 
 import copy
-from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from tarslib.core.cache import fingerprint
 from tarslib.core.checks import check_number
 from tarslib.core.display import facts_html, facts_text
 from tarslib.core.ids import encode
 from tarslib.core.times import SECOND, Moment, as_time, show_time
+from tarslib.data.columns import ColumnNames
+from tarslib.data.table import Table
 from tarslib.data.tidy import tidy
 
 TEXT_COLUMNS = ("title", "text", "words", "keywords")
@@ -31,6 +30,13 @@ class Dataset:
 
     `hindsight` names the steps that chose these rows by looking at the whole log.
 
+    Usual column names are recognised, in any letter case; other columns are left out. For the rest:
+    columns: your name for each of ours, as in {"user": "reader"}. None leaves a column out. A list gives
+        the item column's names in the two tables, and numbers from 0 stand for a missing header.
+    decimal: "." or ",", where the numbers leave it in doubt.
+    time_format: "dayfirst" or "monthfirst"; "s", "ms", "us", "ns" or "days" since 1970; "excel" for a
+        spreadsheet's day numbers; or a pattern such as "%d.%m.%Y %H:%M".
+
     >>> log = pd.DataFrame({"user": ["ann", "bo"], "item": [7, 7], "time": ["2024-03-01", "2024-01-31"]})
     >>> Dataset(log).interactions["user"].tolist()
     ['bo', 'ann']
@@ -38,18 +44,19 @@ class Dataset:
 
     def __init__(
         self,
-        frame: pd.DataFrame,
-        items: pd.DataFrame | None = None,
+        frame: pd.DataFrame | Table,
+        items: pd.DataFrame | Table | None = None,
         *,
-        columns: Mapping[str, str] | None = None,
+        columns: ColumnNames | None = None,
+        decimal: str | None = None,
+        time_format: str | None = None,
         name: str = "data",
     ) -> None:
-        rows, described = tidy(frame, items, columns)
+        rows, described = tidy(frame, items, columns, decimal, time_format)
         item_codes, used = encode(rows["item"])
-        keys = {"time": rows["time"], "item": item_codes, "user": encode(rows["user"])[0]}
-        keys |= {"rating": rows["rating"]} if "rating" in rows else {}
-        order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
-        self.interactions: pd.DataFrame = rows.take(order.to_numpy()).reset_index(drop=True)
+        keys = [item_codes, encode(rows["user"])[0]]
+        keys += [pd.factorize(rows["rating"], sort=True)[0]] if "rating" in rows else []
+        self.interactions: pd.DataFrame = rows.take(_order(rows["time"], keys)).reset_index(drop=True)
         self.items: pd.DataFrame = item_table(described, used)
         self.name = name
         self.hindsight: tuple[str, ...] = ()
@@ -155,3 +162,16 @@ def item_table(described: pd.DataFrame, used: pd.Index) -> pd.DataFrame:
     for column in table.columns.intersection(["categories", "keywords"]):
         table[column] = [labels if isinstance(labels, tuple) else () for labels in table[column]]
     return table
+
+
+def _order(times: pd.Series, codes: list[np.ndarray]) -> np.ndarray:
+    """The order by time, then by each code. One packed key sorts several times faster than a key each."""
+    key = times.array.asi8
+    if ((seconds := key // 10**9) * 10**9 == key).all():
+        key = seconds - seconds.min()
+    for code in codes:
+        size = int(code.max()) + 1
+        if (int(np.abs(key).max()) + 1) * size >= 2**63:
+            key = np.unique(key, return_inverse=True)[1]
+        key = key * size + code
+    return np.argsort(key)

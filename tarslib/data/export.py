@@ -51,7 +51,7 @@ def _flat(frame: pd.DataFrame | pd.Series) -> pd.DataFrame:
         raise ValueError(f"save needs a DataFrame, such as data.interactions; got {type(frame).__name__}.")
     table = pd.DataFrame(frame)
     levels = [name if isinstance(name, tuple) else (name,) for name in table.columns]
-    table = table.set_axis([" ".join(map(str, name)).strip() for name in levels], axis="columns")
+    table = table.set_axis([" ".join(filter(None, map(str, name))) for name in levels], axis="columns")
     only_counts_rows = table.index.names == [None] and pd.api.types.is_integer_dtype(table.index)
     is_repeated = set(table.index.names) <= set(table.columns)
     return table.reset_index(drop=only_counts_rows or is_repeated)

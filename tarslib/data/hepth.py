@@ -1,6 +1,5 @@
 """arXiv's hep-th as a log: a user is an author, and a row is the first time that they cite a paper."""
 
-import gzip
 import hashlib
 import io
 import re
@@ -13,6 +12,7 @@ import pandas as pd
 from tarslib.core.cache import remember
 from tarslib.core.progress import progress
 from tarslib.core.times import DAY
+from tarslib.data.archives import File, unreadable_as_error
 from tarslib.data.dataset import Dataset
 
 ABSTRACTS, CITATIONS = "cit-HepTh-abstracts.tar.gz", "cit-HepTh.txt.gz"
@@ -23,10 +23,9 @@ _ACCENT = re.compile(r"""\\[bcdHkruv](?: +|(?=[{\\]))|\\[^a-zA-Z]|[\\{}'"`^]""")
 _NOT_NAMES = {"jr", "sr", "ii", "iii", "iv", "et", "al"}
 
 
-def read_hepth(folder: Path) -> Dataset:
+def read_hepth(abstracts: File, citations: File) -> Dataset:
     """From the publisher's two files, which are parsed once and then come from the cache."""
-    abstracts, citations = (folder / ABSTRACTS).read_bytes(), (folder / CITATIONS).read_bytes()
-    key = ("hep-th", hashlib.sha256(abstracts + citations).hexdigest())
+    key = ("hep-th", [hashlib.sha256(file.stored()).hexdigest() for file in (abstracts, citations)])
     return remember(key, lambda: _build(_papers(abstracts), _citations(citations)))
 
 
@@ -43,18 +42,21 @@ def _build(papers: pd.DataFrame, citations: pd.DataFrame) -> Dataset:
     return Dataset(rows[["item", "time"]].assign(user=user), papers.drop(columns="authors"), name="hep-th")
 
 
-def _citations(packed: bytes) -> pd.DataFrame:
-    lines = io.BytesIO(gzip.decompress(packed))
-    edges = pd.read_csv(lines, sep="\t", comment="#", names=["citing", "item"], dtype=str)
-    return edges.apply(lambda ids: ids.str.zfill(7))
+def _citations(file: File) -> pd.DataFrame:
+    lines = io.BytesIO(file.read())
+    with unreadable_as_error(file.name):
+        edges = pd.read_csv(lines, sep=r"\s+", comment="#", names=["citing", "item"], dtype=int)
+    return edges.astype(str).apply(lambda ids: ids.str.zfill(7))
 
 
-def _papers(packed: bytes) -> pd.DataFrame:
-    records = {}
-    with tarfile.open(fileobj=io.BytesIO(gzip.decompress(packed))) as archive:
+def _papers(file: File) -> pd.DataFrame:
+    records, content = {}, io.BytesIO(file.read())
+    with unreadable_as_error(file.name), tarfile.open(fileobj=content) as archive:
         for member in progress(archive, "Reading hep-th"):
-            if member.name.endswith(".abs") and (file := archive.extractfile(member)):
-                records[Path(member.name).stem] = _paper(file.read().decode("latin-1"))
+            if re.search(r"(^|/)\d{7}\.abs$", member.name) and (record := archive.extractfile(member)):
+                records[Path(member.name).stem] = _paper(record.read().decode("latin-1"))
+        if not records:
+            raise ValueError("it holds no abstracts")
     papers = pd.DataFrame.from_dict(records, orient="index").rename_axis("item")
     middle = pd.to_datetime(papers.index.str[:4] + "15", format="%y%m%d", utc=True).to_series(
         index=papers.index

@@ -1,43 +1,46 @@
-"""GroupLens's three layouts."""
+"""What is particular to GroupLens's files: no header, genres as flags, and the year in the title."""
 
-import io
-import zipfile
-from pathlib import Path
+from dataclasses import replace
+from itertools import compress
 
 import pandas as pd
 
-from tarslib.data.dataset import Dataset
+from tarslib.data.columns import Wanted
+from tarslib.data.table import Table
 
-GENRES_100K = "unknown Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical Mystery Romance Sci-Fi Thriller War Western".split()  # noqa
+# The log and the item table of ML-100K; of ML-1M and ML-10M; of the later sets.
+LAYOUTS = {"u.data": "u.item", "ratings.dat": "movies.dat", "ratings.csv": "movies.csv"}
+HEADERLESS = {"u.data": "\t", "u.item": "|", "ratings.dat": None, "movies.dat": None}
+
+_GENRES = (
+    "Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical "
+    "Mystery Romance Sci-Fi Thriller War Western"
+)
 
 
-def read_movielens(path: Path, name: str) -> Dataset:
-    root = zipfile.Path(path) if path.is_file() else path
-    names = ["user", "item", "rating", "time"]
-    if (root / "u.data").exists():
-        rows = pd.read_csv(io.BytesIO((root / "u.data").read_bytes()), sep="\t", names=names)
-        films = pd.read_csv(
-            io.BytesIO((root / "u.item").read_bytes()), sep="|", header=None, encoding="latin-1"
+def name_columns(table: Table, wanted: Wanted) -> Table:
+    """Gives a table without a header the columns that MovieLens has in those places."""
+    cells, genres = table.frame, _GENRES.split()
+    names = (
+        ["user", "item", "rating", "time"] if "user" in wanted.required else ["item", "title", "categories"]
+    )
+    if "title" in names and cells.shape[1] == 6 + len(genres):
+        flags = (cells.iloc[:, 6:] == "1").to_numpy()
+        cells = cells.iloc[:, :2].assign(genres=["|".join(compress(genres, row)) for row in flags])
+    if cells.shape[1] != len(names):
+        raise ValueError(
+            f"{table.source} has no header, and {cells.shape[1]} columns where MovieLens has {names}. "
+            f"Number its columns from 0, as in columns={dict(zip(names, range(3), strict=False))}."
         )
-        genres = [
-            "|".join(g for g, on in zip(GENRES_100K, row, strict=True) if on)
-            for row in films.iloc[:, 5:].to_numpy()
-        ]
-        items = pd.DataFrame({"item": films[0], "title": films[1], "categories": genres})
-    elif (root / "ratings.dat").exists():
-        rows = pd.read_csv(io.BytesIO((root / "ratings.dat").read_bytes().replace(b"::", b",")), names=names)
-        lines = (root / "movies.dat").read_bytes().replace(b"::", b"\t")
-        items = pd.read_csv(
-            io.BytesIO(lines), sep="\t", names=["item", "title", "categories"], encoding="latin-1"
-        )
-    else:
-        rows = pd.read_csv(io.BytesIO((root / "ratings.csv").read_bytes()), header=0, names=names)
-        items = pd.read_csv(
-            io.BytesIO((root / "movies.csv").read_bytes()), header=0, names=["item", "title", "categories"]
-        )
-    none = ("unknown", "(no genres listed)")
-    items["categories"] = [tuple(g for g in s.split("|") if g not in none) for s in items["categories"]]
-    items["released"] = pd.to_datetime(
-        items["title"].str.extract(r"\((\d{4})\)\s*$")[0], format="%Y"
-    ).dt.as_unit("ns")
-    return Dataset(rows.assign(time=pd.to_datetime(rows["time"], unit="s")), items, name=name)
+    return replace(table, frame=cells.set_axis(names, axis="columns"))
+
+
+def with_years_from_titles(items: pd.DataFrame) -> pd.DataFrame:
+    """Adds `released`, as 1 January, if nearly all the titles end in a year as "Heat (1995)" does."""
+    if "released" in items or "title" not in items:
+        return items
+    titles = items["title"]
+    year = titles.str.extract(r"\(((?:18|19|20)[0-9]{2})\)$")[0]
+    if year.count() <= 0.9 * (titles != "").sum():
+        return items
+    return items.assign(released=pd.to_datetime(year, format="%Y", utc=True).dt.as_unit("ns"))

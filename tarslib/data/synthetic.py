@@ -13,7 +13,7 @@ from tarslib.data.dataset import Dataset
 _START = pd.Timestamp("2015-01-01", tz="UTC")
 _MONTHS = 1_826 / DAYS_IN["month"]
 _INTERESTS = 2
-_DRIFT_RANGE = (0.01, 1.0)
+_SLOWEST, _FASTEST = 0.01, 1.0
 _STRAY_SHARE = 0.1
 _TIED_SHARE = 0.2
 _FRESH_MONTHS = 18
@@ -58,7 +58,7 @@ def synthetic_library(
     check_memory(size, "This synthetic library", "Ask for fewer rows or items, or for n_words=0.")
     rng = np.random.default_rng(seed)
 
-    drift = np.exp(rng.uniform(*np.log(_DRIFT_RANGE), n_users))
+    drift = np.exp(rng.uniform(np.log(_SLOWEST), np.log(_FASTEST), n_users))
     user, month = _visits(rng, n_users, n_rows)
     theme = _themes_of_rows(rng, user, month, drift)
     item, item_theme, released = _arrivals(rng, theme, month, n_items)

@@ -1,21 +1,129 @@
-"""Turns a user's frames into the two tables of a Dataset."""
+"""Turns a user's tables into the two tables of a Dataset."""
 
-from collections.abc import Mapping
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
+
+from tarslib.core.checks import check_choice
+from tarslib.data.columns import DESCRIPTIONS, ColumnNames, Wanted, plain_name
+from tarslib.data.dates import TIME_FORMATS, read_releases, read_times
+from tarslib.data.identifiers import read_ids
+from tarslib.data.table import Column, Table
+from tarslib.data.values import read_labels, read_numbers, read_prose
 
 
 def tidy(
-    frame: pd.DataFrame, items: pd.DataFrame | None, columns: Mapping[str, str] | None
+    log: pd.DataFrame | Table,
+    items: pd.DataFrame | Table | None,
+    columns: ColumnNames | None,
+    decimal: str | None,
+    time_format: str | None,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Interactions (user, item, time, rating) and item descriptions indexed by item."""
-    frame = frame.rename(columns={theirs: ours for ours, theirs in (columns or {}).items()})
-    rows = frame[["user", "item"]].assign(time=pd.to_datetime(frame["time"], utc=True).dt.as_unit("ns"))
-    if "rating" in frame:
-        rows["rating"] = frame["rating"].astype(float)
-    if items is None:
-        return rows, pd.DataFrame(index=pd.Index(rows["item"].iloc[:0]))
-    items = items.set_index("item") if "item" in items else items
-    if "released" in items:
-        items = items.assign(released=pd.to_datetime(items["released"], utc=True))
-    return rows, items
+    check_choice("decimal", decimal, [".", ",", None])
+    if time_format is not None and "%" not in str(time_format):
+        check_choice("time_format", time_format, TIME_FORMATS)
+    in_log, in_items = Wanted.of_both_tables(columns)
+    log = _as_table(log, "The log", in_log)
+    found = _find(log, in_log)
+    if log.frame.empty:
+        raise ValueError(f"{log.source} has no rows.")
+
+    table = None if items is None else _as_table(items, "The item table", in_items)
+    if table is None or not len(table.frame):
+        [item] = read_ids(found["item"])
+        described = _described_in_log(log, item, in_items, time_format)
+    else:
+        about = _find(table, in_items)
+        item, ids = read_ids(found["item"], about["item"])
+        described = _each_item_once(_descriptions(about, ids, time_format), about["item"])
+
+    [user] = read_ids(found["user"])
+    time = read_times(_with_date(found["time"]), time_format, decimal)
+    rows = pd.DataFrame({"user": user, "item": item, "time": time}, copy=False)
+    if "rating" in found:
+        advice = " Mend the row, or leave ratings out with columns={'rating': None}."
+        rows["rating"] = read_numbers(found["rating"], decimal, advice)
+    return rows, described
+
+
+def _as_table(frame: pd.DataFrame | Table, source: str, wanted: Wanted) -> Table:
+    if isinstance(frame, Table):
+        return frame.without_empty_rows()
+    if not isinstance(frame, pd.DataFrame):
+        raise ValueError(f"{source} must be a DataFrame; got {type(frame).__name__}. tl.load reads files.")
+    lacking = [role for role in wanted.required if not wanted.matches(role, list(frame.columns))]
+    if lacking and any(wanted.matches(role, frame.index.names) for role in lacking):
+        frame = frame.reset_index(allow_duplicates=True)
+    elif lacking and wanted.required == ("item",):
+        if frame.index.equals(pd.RangeIndex(len(frame))):  # these are more likely row numbers than ids
+            raise ValueError(
+                f"{source} has no item column; it has {list(frame.columns)}. Name it with "
+                "columns={'item': [NAME, NAME]}, or call its index 'item' if that holds the ids."
+            )
+        frame = frame.reset_index(names="item")
+    return Table(frame, source).without_empty_rows()
+
+
+def _find(table: Table, wanted: Wanted) -> dict[str, Column]:
+    places = wanted.find(list(table.frame.columns), table.source)
+    return {role: table.column(place) for role, place in places.items()}
+
+
+def _with_date(time: Column) -> Column:
+    """The time column, joined to the date column where it holds only the time of day."""
+    header = [plain_name(name) for name in time.table.frame.columns]
+    if "date" not in header or not time.rows(np.arange(1)).text.str.match(r"[0-9]{1,2}:[0-9]{2}").all():
+        return time
+    date = time.table.column(header.index("date"))
+    time.refuse(time.is_empty, "is no time: every row needs one.")
+    joined = date.text.str.removesuffix(" 00:00:00") + " " + time.text.array
+    return Column(joined.rename(f"{date.cells.name} and {time.cells.name}"), time.table)
+
+
+def _descriptions(about: dict[str, Column], ids: pd.Index, time_format: str | None) -> pd.DataFrame:
+    described = pd.DataFrame(index=ids.rename("item"))
+    for role, column in about.items():
+        if role == "released":
+            try:
+                described[role] = read_releases(column, time_format)
+            except ValueError as error:
+                raise ValueError(f"{error} Or leave it out with columns={{'released': None}}.") from None
+        elif role in ("categories", "keywords"):
+            described[role] = read_labels(column)
+        elif role != "item":
+            described[role] = read_prose(column).array
+    return described
+
+
+def _each_item_once(described: pd.DataFrame, ids: Column) -> pd.DataFrame:
+    is_repeat = described.index.duplicated()
+    if is_repeat.any():
+        differs = is_repeat & ~described.reset_index().duplicated().to_numpy()
+        ids.refuse(differs, "is described differently in an earlier row. Keep one row for each item.")
+    return described[~is_repeat]
+
+
+def _described_in_log(log: Table, item: pd.Index, wanted: Wanted, time_format: str | None) -> pd.DataFrame:
+    """Descriptions that a log repeats on every row of an item.
+
+    A column that varies within an item is about the row, like a review, and would leak it into training.
+    """
+    roles = tuple(role for role in DESCRIPTIONS if role != "released" or role in wanted.given)
+    header = list(log.frame.columns)
+    roles = tuple(role for role in roles if wanted.given.get(role) or len(wanted.matches(role, header)) == 1)
+    about = _find(log, replace(wanted, required=(), optional=roles))
+    if not about:
+        return pd.DataFrame(index=item[:0])
+    codes, ids = pd.factorize(item)
+    first = np.unique(codes, return_index=True)[1]
+    steady = {}
+    for role, column in about.items():
+        text = pd.factorize(read_prose(column))[0]
+        varies = text != text[first][codes]
+        if role in wanted.given:
+            column.refuse(varies, f"is not the {role} that an earlier row gives this item.")
+        if not varies.any():
+            steady[role] = column.rows(first)
+    return _descriptions(steady, ids, time_format)

@@ -1,0 +1,111 @@
+"""Text files as people save them give the values of a clean one."""
+
+import pytest
+
+from tests.data.files import ITEMS, LOG, assert_has_the_items, assert_is_the_log, load
+
+
+def separated(text, sep):
+    return text.replace(",", sep).replace(f"Up{sep} up", "Up, up")
+
+
+def quoted(text):
+    cells = (line.replace('"', "").split("\t") for line in separated(text, "\t").splitlines())
+    return "\n".join(",".join(f'"{cell}"' for cell in row) for row in cells)
+
+
+def below_header(text, change):
+    header, rows = text.split("\n", 1)
+    return f"{header}\n{change(rows)}"
+
+
+SAVED = {
+    "clean": lambda text: text,
+    "semicolons and decimal commas": lambda text: separated(text, ";").replace("4.5", "4,5"),
+    "tabs": lambda text: separated(text, "\t"),
+    "double colons": lambda text: separated(text, "::").replace('"', ""),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: separated(text, "\t").replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "Windows line ends": lambda text: text.replace("\n", "\r\n"),
+    "old Mac line ends": lambda text: text.replace("\n", "\r"),
+    "no last line end": str.rstrip,
+    "decomposed accents": lambda text: text.replace("é", "e\u0301"),
+    "spaces after separators": lambda text: separated(text, ", "),
+    "spaces around everything": lambda text: separated(text, " ; ").replace("\n", "\xa0\n"),
+    "all quoted": quoted,
+    "empty rows": lambda text: text.replace("\n", "\n\n  \n,,,\n"),
+    "a title": lambda text: "Ratings by user, item list; 2024\nUser,all\n\n" + text,
+    "Excel's separator line": lambda text: "sep=;\n" + separated(text, ";"),
+    "extra columns": lambda text: text.replace("\n", ",note,x\n"),
+    "surplus empty cells": lambda text: below_header(text, lambda rows: rows.replace("\n", ",\n")),
+    "missing empty cells": lambda text: text.replace(",\n", "\n"),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_file_as_people_save_it(tmp_path, how):
+    data = load(tmp_path, SAVED[how](LOG), SAVED[how](ITEMS))
+    assert_is_the_log(data)
+    assert_has_the_items(data)
+
+
+@pytest.mark.parametrize("title", ["Señor", "Crème brûlée", "Søren", "Straße", "It\u2019s", "€5", "Città"])
+@pytest.mark.parametrize("n_plain", [0, 12_000])
+def test_one_accent_among_plain_rows(tmp_path, title, n_plain):
+    items = "item,title\n" + "".join(f"{n + 2},Plain film {n}\n" for n in range(n_plain)) + f"1,{title}\n"
+    with pytest.warns(UserWarning, match=f"Windows-1252.*{title.split()[0]}"):
+        assert load(tmp_path, items=items.encode("cp1252")).items.loc[1, "title"] == title
+    assert load(tmp_path, items=items).items.loc[1, "title"] == title
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("title", "encoding"), [("Война и мир", "cp1251"), ("七人の侍", "shift_jis")])
+def test_other_code_pages_are_never_misread_silently(tmp_path, title, encoding):
+    items = f"item,title\n1,{title}\n".encode(encoding)
+    with pytest.raises((UserWarning, ValueError), match="encoding="):
+        load(tmp_path, items=items)
+    assert load(tmp_path, items=items, encoding=encoding).items.loc[1, "title"] == title
+
+
+def test_sep_overrides(tmp_path):
+    assert_is_the_log(load(tmp_path, separated(LOG, "~|~"), sep="~|~"))
+    assert_is_the_log(load(tmp_path, LOG.replace(" ", "T").replace(",", " "), sep=" "))
+
+
+def test_a_text_may_span_lines(tmp_path):
+    items = 'item,abstract\r\n1,"One\r\n\r\ntwo, ""three"""\r\n2,Four\r\n'
+    assert load(tmp_path, items=items).items["text"].tolist() == ['One\n\ntwo, "three"', "Four", ""]
+
+
+def test_numbered_columns_stand_for_a_header(tmp_path):
+    numbers = {"user": 0, "item": 1, "rating": 2, "time": 3}
+    data = load(tmp_path, LOG.split("\n", 1)[1], ITEMS, columns=numbers)
+    assert_is_the_log(data)
+    assert_has_the_items(data)
+
+
+@pytest.mark.parametrize(
+    ("log", "options", "message"),
+    [
+        ("", {}, "log.csv is empty"),
+        ("\ufeff \n\n", {}, "log.csv is empty"),
+        ("user,item,time\n,,\n", {}, "log.csv has no rows"),
+        ("user item time\na 1 2024-01-01", {}, "sep="),
+        (LOG.split("\n", 1)[1], {}, "no user column.*number the columns from 0"),
+        ("Title\n\n" + LOG.replace("4.5", "4,5"), {}, "log.csv, row 4: 'ann,1,4,5,.*5 cells"),
+        (LOG.replace("\nbo", '\n"bo'), {}, "log.csv, row 3: a value opens with a quote"),
+        (LOG.replace("\nann", '\n"ann'), {}, "log.csv, row 2: a value opens with a quote"),
+        (LOG.replace("\nbo,2,0", "\n\nbo,2,x"), {}, "log.csv, row 4, column 'rating': 'x'"),
+        (LOG + "cy,4", {}, "log.csv, row 5, column 'time': an empty cell"),
+        (LOG.replace("bo", "bø").encode("cp1252"), {"encoding": "utf-8"}, "log.csv, row 3: .* not utf-8"),
+        (LOG, {"encoding": "utf-9"}, "Unknown encoding"),
+        (LOG, {"sep": ""}, "sep must be"),
+        (LOG, {"decimal": "comma"}, "Unknown decimal"),
+        (LOG, {"time_format": "dayfrist"}, "Did you mean 'dayfirst'"),
+        (bytes(range(256)) * 4, {}, "log.csv does not look like text"),
+    ],
+)
+def test_a_bad_file_is_named(tmp_path, log, options, message):
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path, log, **options)

@@ -1,0 +1,128 @@
+"""The real data sets, and the two special layouts on small made-up files."""
+
+import gzip
+import tarfile
+
+import pytest
+
+import tarslib as tl
+from tarslib.data import hepth
+from tests.data.files import utc, write
+
+
+def sizes(data):
+    return len(data), len(data.users), data.interactions["item"].nunique(), len(data.items)
+
+
+def test_the_bundled_sample():
+    data = tl.load("movielens-sample")
+    assert sizes(data) == (100_004, 671, 9_066, 9_066)
+    assert data.items.loc[73].tolist() == ["Misérables, Les (1995)", ("Drama", "War"), *utc("1995")]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "item", "title"),
+    [
+        ("ml-100k", (100_000, 943, 1_682, 1_682), 543, "Misérables, Les (1995)"),
+        ("ml-1m", (1_000_209, 6_040, 3_706, 3_883), 73, "Misérables, Les (1995)"),
+        ("ml-latest-small", (100_836, 610, 9_724, 9_742), 73, "Misérables, Les (1995)"),
+    ],
+)
+def test_real_movielens(real_data, name, expected, item, title):
+    data = real_data(name)
+    assert sizes(data) == expected
+    assert data.items.loc[item, "title"] == title
+    assert "Drama" in data.items.loc[item, "categories"]
+
+
+def test_real_hepth(real_data):
+    data = real_data("hep-th")
+    assert sizes(data) == pytest.approx((395_986, 7_181, 21_389, 29_555), rel=0.01)
+    assert (data.items.loc[data.interactions["item"], "released"].array < data.interactions["time"]).all()
+    assert (data.items[["title", "text"]] != "").all(axis=None)
+
+
+PAPERS = {
+    "9912001": ("Wed, 1 Dec 99 10:00:00 -0500   (9kb)", r"Jos\'e Garc\'{\i}a (Madrid, Spain (EU))"),
+    "0001001": ("soon", "A. Lee, Jr. and\n  B.Roy"),
+    "0002001": ("Tue, 1 Feb 2000 12:00:00 GMT", "Ann Lee, J. Garcia"),
+    "0003001": ("Mon, 1 Jan 1990 12:00:00 GMT", "C. Wu"),
+}
+CITED = "# From\tTo\n1001\t9912001\n1001\t3001\n2001\t9912001\n2001\t1001\n"
+
+
+@pytest.fixture
+def hepth_folder(tmp_path):
+    write(tmp_path / "set", gzip.compress(CITED.encode()), hepth.CITATIONS)
+    with tarfile.open(tmp_path / "set" / hepth.ABSTRACTS, "w:gz") as archive:
+        for paper, (date, authors) in PAPERS.items():
+            header = f"Date: {date}\nDate (revised): 1 Jan 2003\n\nTitle: On $x$\n  again\nAuthors: {authors}"
+            record = f"---\n\\\\\nPaper: hep-th/{paper}\n{header}\n\\\\\n  We show\nthis.\n\\\\\n"
+            archive.add(write(tmp_path, record, "record"), f"any/{paper}.abs")
+    return tmp_path / "set"
+
+
+def test_hepth_keeps_first_citations_of_other_peoples_earlier_papers(hepth_folder):
+    data = tl.load(hepth_folder)
+    dates = utc("1999-12-01 15:00", "2000-01-15", "2000-02-01 12:00", "2000-03-15")
+    assert data.items.loc[list(PAPERS)].to_numpy().tolist() == [
+        ["On $x$ again", "We show this.", d] for d in dates
+    ]
+    lee_roy_garcia = [["9912001", dates[1]], ["9912001", dates[1]], ["0001001", dates[2]]]
+    assert data.interactions[["item", "time"]].to_numpy().tolist() == lee_roy_garcia
+    assert data.users.tolist() == [1, 2, 3]
+
+
+def test_hepth_is_parsed_once_for_each_content(hepth_folder, tmp_path, monkeypatch):
+    monkeypatch.setenv("TARSLIB_CACHE", str(tmp_path / "cache"))
+    expected = tl.load(hepth_folder).fingerprint()
+    with monkeypatch.context() as patch:
+        patch.delattr(hepth, "_papers")
+        assert tl.load(hepth_folder).fingerprint() == expected
+    write(hepth_folder, gzip.compress(b"<html>"), hepth.CITATIONS)
+    with pytest.raises(ValueError, match=r"cit-HepTh\.txt\.gz is damaged"):
+        tl.load(hepth_folder)
+
+
+CITEULIKE = {
+    "ratings.csv": "u,p,t,tag\nab,42,2005-03-02 10:00:00.5+00,late\nab,42,2005-03-01 10:00:00+01,early\n"
+    "cd,43,2006-01-01,x\nunmapped,42,2006-01-01,x\ncd,99,2006-01-01,x\n",
+    "citeulike_id_doc_id_map.csv": "citeulike_id,doc_id\n43,0\n42,2\n44,1\n",
+    "userhash_user_id_map.csv": "hash,id\nab,0\ncd,1\n",
+    "mult.dat": "2 2:1 0:2\n0\n1 1:3\n",
+    "terms.csv": "gene\nneural net\nnull\n",
+}
+
+
+def citeulike(folder, changes):
+    for name, text in (CITEULIKE | changes).items():
+        write(folder, text, name)
+    return tl.load(folder)
+
+
+def test_citeulike(tmp_path):
+    data = citeulike(tmp_path, {})
+    rows = [["ab", 42, *utc("2005-03-01 09:00")], ["cd", 43, *utc("2006-01-01")]]
+    assert data.interactions.to_numpy().tolist() == rows
+    assert data.items["words"].to_dict() == {
+        42: "neural_net neural_net neural_net",
+        43: "null gene gene",
+        44: "",
+    }
+    (tmp_path / "terms.csv").unlink()
+    with pytest.raises(FileNotFoundError, match=r"lacks terms\.csv"):
+        tl.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"mult.dat": "0\n1 x\n0"}, "mult.dat, row 2.*not a line of word counts"),
+        ({"mult.dat": "0\n0\n1 3:1"}, "mult.dat, row 3.*beyond the 3"),
+        ({"mult.dat": "0\n0"}, "map.csv, row 3, column 'document': '2' is not a line of mult.dat"),
+        ({"userhash_user_id_map.csv": "hash,id\nzz,0"}, "No row of ratings.csv"),
+    ],
+)
+def test_a_broken_citeulike_folder_is_named(tmp_path, changes, message):
+    with pytest.raises(ValueError, match=message):
+        citeulike(tmp_path, changes)

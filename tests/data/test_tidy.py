@@ -1,0 +1,194 @@
+"""Column names, ids, ratings and item descriptions."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tarslib as tl
+from tests.data.files import ITEMS, LOG, assert_has_the_items, assert_is_the_log, load, write
+
+
+def frame(**columns):
+    return pd.DataFrame({"user": "ann", "item": [1, 2], "time": "2024-01-31"} | columns)
+
+
+def log_with_ids(ids):
+    return "user,item,time\n" + "".join(f"{name},{name},2024-01-{n + 1:02}\n" for n, name in enumerate(ids))
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "userId,movieId,Rating,TIMESTAMP",
+        "User ID,item_id,stars,date",
+        "user_id:token,item_id:token,rating:float,timestamp:float",
+        "# reviewerID,asin,overall,created_at",
+    ],
+)
+def test_usual_names(tmp_path, header):
+    assert_is_the_log(load(tmp_path, LOG.replace("user,item,rating,time", header)))
+
+
+def test_columns_settles_the_rest(tmp_path):
+    log = LOG.replace("user,item", "Reader,work")
+    for items, name in [
+        (ITEMS, "work"),
+        (ITEMS.replace("item", "work"), "work"),
+        (ITEMS.replace("item", "key"), ["work", "key"]),
+    ]:
+        data = load(tmp_path, log, items, columns={"user": "reader", "item": name})
+        assert_is_the_log(data)
+        assert_has_the_items(data)
+    assert not load(tmp_path, columns={"rating": None}).has_ratings
+    assert tl.Dataset(frame(reader="bo"), columns={"user": "reader"}).users.tolist() == ["bo"]
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "message"),
+    [
+        ("who,item,rating,time", None, r"log.csv has no user column; it has \['who'.*columns="),
+        ("user,item,rating,time", {"user": "reader"}, "log.csv has no column 'reader'"),
+        ("user,item,rating,time", {"title": "name"}, "log.csv has no column 'name'"),
+        ("user,item,rating,time", {"reader": "user"}, "write {'user': 'reader'}"),
+        ("user,item,rating,time", {"usr": "reader"}, "Did you mean 'user'"),
+        ("user,item,rating,time", ["user"], "must be a mapping"),
+        ("user,movie_id,book_id,time", None, "'movie_id', 'book_id'.* could be the item"),
+        ("user,item,item,time", None, "could be the item"),
+    ],
+)
+def test_unclear_columns_are_named(tmp_path, header, columns, message):
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path, LOG.replace("user,item,rating,time", header), columns=columns)
+
+
+@pytest.mark.parametrize(
+    "ids",
+    [
+        ["007", "7"],
+        ["NA", "null", "nan", "None"],
+        ["1e5", "100000"],
+        ["1.0", "1", "+1", "-0"],
+        ["9223372036854775808", "9223372036854775809"],
+        ["张伟", "Иван", "٣", "e\u0301"],
+        [9223372036854775807, 1234567890123456789, -3, 0],
+    ],
+)
+def test_ids_stay_as_written(tmp_path, ids):
+    items = "item,title\n" + "".join(f"{name},Title of {n}\n" for n, name in enumerate(ids))
+    data = load(tmp_path, log_with_ids(ids), items)
+    assert data.interactions["user"].tolist() == data.interactions["item"].tolist() == ids
+    assert data.items.loc[ids, "title"].tolist() == [f"Title of {n}" for n in range(len(ids))]
+    top = tl.models.Popularity().fit(data, now=data.end).recommend([ids[0]])
+    assert set(top["item"]) == set(ids[1:])
+
+
+def test_the_two_tables_share_one_type_of_id(tmp_path):
+    data = load(tmp_path, items="item,title\n1,One\nx9,Other")
+    assert data.interactions["item"].tolist() == ["1", "2", "3"]
+    assert data.items["title"].to_dict() == {"1": "One", "2": "", "3": "", "x9": "Other"}
+    as_text = pd.DataFrame({"title": ["One"]}, index=["1"])
+    assert tl.load(write(tmp_path, LOG), as_text).items["title"].to_dict() == {1: "One", 2: "", 3: ""}
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [
+        (["1", "2"], ["1", "2"]),
+        ([1.0, 2.0], [1, 2]),
+        ([1, "b"], ["1", "b"]),
+        (pd.Categorical([" a", "b"]), ["a", "b"]),
+        (np.array([1, 2**64 - 1], np.uint64), ["1", str(2**64 - 1)]),
+        (["e\u0301", "é"], ["é", "é"]),
+    ],
+)
+def test_a_frames_ids(ids, expected):
+    assert tl.Dataset(frame(item=ids)).interactions["item"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("items", "message"),
+    [
+        ("item,title\n001,One\n2,Two", "log.csv and items.csv write their item ids differently"),
+        ("item,title\n1.0,One", "type or padding"),
+        ("item,title\ntt1,One", "No item of log.csv"),
+        ("item,title\n1,One\n1,Uno", "items.csv, row 3, column 'item': '1' is described differently"),
+        ("item,title\n1,One\n,Two", "items.csv, row 3, column 'item': an empty cell"),
+        ("key,title\n1,One", "items.csv has no item column"),
+        ("item,year\n1,soon", "items.csv, row 2, column 'year': 'soon'.*'released': None"),
+    ],
+)
+def test_a_bad_item_table_is_named(tmp_path, items, message):
+    with pytest.raises(ValueError, match=message):
+        load(tmp_path, items=items)
+
+
+@pytest.mark.parametrize(
+    ("column", "values"),
+    [
+        ("user", ["ann", None]),
+        ("user", ["ann", " "]),
+        ("item", [1, np.nan]),
+        ("item", [1, 1e18]),
+        ("item", pd.array([1, None], "Int64")),
+        *(("rating", [1, bad]) for bad in (np.nan, np.inf, "inf", "n/a", "1e999", "4 stars", "1.2.3", ".")),
+    ],
+)
+def test_a_bad_value_is_pointed_out(column, values):
+    with pytest.raises(ValueError, match=f"The log, row b, column '{column}'"):
+        tl.Dataset(frame(**{column: values}).set_axis(["a", "b"]))
+
+
+@pytest.mark.parametrize(
+    ("ratings", "decimal", "expected"),
+    [
+        (["1,234", "7"], ",", [1.234, 7]),
+        (["1,234", "7"], ".", [1234, 7]),
+        (["1.234", "7"], ",", [1234, 7]),
+        (["1.234,5", "7"], ",", [1234.5, 7]),
+    ],
+)
+def test_an_ambiguous_number_needs_the_option(tmp_path, ratings, decimal, expected):
+    log = frame(rating=ratings).to_csv(sep=";")
+    with pytest.raises(ValueError, match=r"row 2, column 'rating'.*decimal="):
+        load(tmp_path, log)
+    assert load(tmp_path, log, decimal=decimal).interactions["rating"].tolist() == expected
+
+
+def test_any_scale_and_repeated_rows_are_kept():
+    assert tl.Dataset(frame(rating=["-10", "2,5e2"])).interactions["rating"].tolist() == [-10, 250]
+    assert tl.Dataset(frame(rating=[True, False])).interactions["rating"].tolist() == [1, 0]
+    assert len(tl.Dataset(frame(item=[1, 1]))) == 2
+    with pytest.raises(ValueError, match=r"'4\.5' is not a number with decimal=','"):
+        tl.Dataset(frame(rating="4.5"), decimal=",")
+
+
+@pytest.mark.parametrize(
+    "cell", ["a b|c", "a b; c", "a b, c,", "['a b', 'c']", ["a b", "c"], np.array(["a b", "c"])]
+)
+def test_labels_become_tuples(cell):
+    items = pd.DataFrame({"item": [1, 2], "genres": [cell, None], "abstract": np.nan, "title": [1984, 2001]})
+    assert tl.Dataset(frame(), items).items.to_dict("list") == {
+        "title": ["1984", "2001"],
+        "text": ["", ""],
+        "categories": [("a b", "c"), ()],
+    }
+
+
+def test_a_log_describes_items_only_by_what_never_varies():
+    log = frame(item=[1, 1], title="Heat", text=["Loved it", "Too long"])
+    assert tl.Dataset(log).items.to_dict("list") == {"title": ["Heat"]}
+    with pytest.raises(ValueError, match="row 1, column 'text': 'Too long'"):
+        tl.Dataset(log, columns={"text": "text"})
+
+
+def test_an_index_may_hold_columns_and_the_frames_are_left_alone():
+    log, items = (
+        frame().set_index(["user", "time"]),
+        pd.DataFrame({"title": [" One ", " One "]}, index=[1, 1]),
+    )
+    before = log.copy(), items.copy()
+    assert tl.Dataset(log, items).items["title"].to_dict() == {1: "One", 2: ""}
+    assert log.equals(before[0])
+    assert items.equals(before[1])
+    with pytest.raises(ValueError, match="no item column"):
+        tl.Dataset(log, items.reset_index(drop=True))
