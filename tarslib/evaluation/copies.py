@@ -41,7 +41,7 @@ def parameters_of(model: Any) -> dict[str, Any]:
 
 def fresh_copy(model: Any) -> Any:
     """An unfitted clone where the parameters tell all about the model, and else a deep copy."""
-    if _is_its_parameters(model):
+    if isinstance(model, BaseEstimator) and _settings(model).keys() <= parameters_of(model).keys():
         try:
             return clone(model)
         except (AttributeError, RuntimeError, TypeError):
@@ -57,10 +57,9 @@ def cache_key(value: Any) -> str | None:
         return None
 
 
-def _is_its_parameters(model: Any) -> bool:
-    if not isinstance(model, BaseEstimator):
-        return False
-    return {name for name in vars(model) if not name.endswith("_")} <= parameters_of(model).keys()
+def _settings(model: Any) -> dict[str, Any]:
+    """The parameters and any attributes set by hand: all but what a fit learned."""
+    return {name: value for name, value in sorted(vars(model).items()) if not name.endswith("_")}
 
 
 def _described(value: Any) -> Any:
@@ -75,10 +74,8 @@ def _described(value: Any) -> Any:
         return kind, fingerprint(value)
     if kind is np.ndarray and value.dtype != object:
         return kind, joblib.hash(value)
-    # A subclass in a notebook, or an attribute set by hand, can change without changing the key.
+    # A class from anywhere else, a subclass in a notebook too, can change without changing the key.
     is_ours = kind.__module__.startswith(("tarslib.models.", "tarslib.evaluation."))
     if is_ours and getattr(sys.modules[kind.__module__], kind.__name__, None) is kind:
-        extras = vars(value).keys() - parameters_of(value).keys()
-        if all(name.endswith("_") for name in extras if not name.startswith("_")):
-            return kind, _described(parameters_of(value))
+        return kind, _described(_settings(value))
     raise _Foreign

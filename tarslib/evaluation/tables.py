@@ -33,8 +33,8 @@ class MarkedTable:
 
     >>> import tarslib as tl
     >>> folds = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
-    >>> results = tl.evaluate([tl.models.Random(), tl.models.Popularity()], folds, "ndcg")
-    >>> results.marked("Random").marks["ndcg"].tolist()
+    >>> results = tl.evaluate([tl.models.Random(), tl.models.Popularity()], folds, "rmse")
+    >>> results.marked("Random").marks["rmse"].tolist()
     ['', '†']
     """
 

@@ -19,10 +19,12 @@ TRAIN_WINDOW = "train_window"
 def as_recommender(model: Any) -> Recommender:
     """The model itself if it is a Recommender, or one that calls its `fit` and `score_items`."""
     check_model(model)
-    return model if isinstance(model, Recommender) else _Adapted(model)
+    return model if isinstance(model, Recommender) else YourModel(model)
 
 
-class _Adapted(Recommender):
+class YourModel(Recommender):
+    """A user's plain object as a Recommender. Error messages call it by this name."""
+
     def __init__(self, model: Any) -> None:
         self.model = model
         for trait in ("needs_ratings", "predicts_ratings", "uses_time"):
@@ -38,7 +40,13 @@ class _Adapted(Recommender):
 class Wrapper(Recommender):
     """A model that fits a copy of another in its own way, as `model_`, and lets that one answer."""
 
+    model: Any
     model_: Recommender
+
+    @property
+    def needs_ratings(self) -> bool:  # type: ignore[override]
+        """Whether the inner model does."""
+        return getattr(self.model, "needs_ratings", False)
 
     def score_items(self, users: Any, items: Any, time: Moment | None = None) -> np.ndarray:
         """The inner model's scores."""

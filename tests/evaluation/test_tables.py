@@ -1,0 +1,71 @@
+import pandas as pd
+import pytest
+
+import tarslib as tl
+from tests.evaluation.toys import Constant, oracle
+from tests.logs import CUTOFF
+
+ODD = "=<b>5% & $x_1$|\\"
+
+
+@pytest.fixture
+def results(data):
+    data.name = "<i>my_log"
+    [fold] = tl.splits.cutoff(data.keep_active_users(2), CUTOFF, candidates="test", min_train_interactions=18)
+    models = {
+        "flat": Constant(2.5),
+        "best": oracle(fold),
+        ODD: Constant(2.5),
+        "new": tl.models.Random(0, True),
+    }
+    return tl.evaluate(models, fold, ["rmse", "ndcg@10"])
+
+
+def test_the_best_and_the_different_are_marked(results):
+    table = results.marked(["flat", "best"])
+    assert table.best["rmse"].tolist() == [True, False, True, False]
+    assert table.best["ndcg@10"].tolist() == [False, True, False, False]
+    assert table.marks["rmse"].tolist() == ["‡", "†", "‡", ""]
+    assert table.marks["ndcg@10"].tolist()[:3] == ["‡", "†", "‡"]
+    assert (results.marked().marks == "").all(axis=None)
+
+
+def test_five_baselines_have_the_papers_marks(fold):
+    results = tl.evaluate(
+        {str(level): Constant(level) for level in range(5)} | {"best": oracle(fold)}, fold, "mrr"
+    )
+    assert results.marked(list("01234")).marks.at["best", "mrr"] == "†‡§Δ◇"
+    with pytest.raises(ValueError, match="marks for 5"):
+        results.marked(results.models)
+
+
+def test_every_export_carries_the_whole_caption(results, tmp_path):
+    [fold], table = results.folds, results.marked("flat")
+    share = len(fold.left_out) / (len(fold.left_out) + len(fold.test))
+    facts = [
+        "2 or more interactions",
+        "from 18 training",
+        "items in any test row",
+        "ratings from 3",
+        "Wilcoxon",
+    ]
+    assert share > 0
+    for suffix in ("tex", "md", "csv"):
+        text = table.save(tmp_path / "new" / f"table.{suffix}").read_text(encoding="utf-8")
+        assert all(fact in text for fact in [*facts, f"Left out: {100 * share:.1f}"])
+    with pytest.raises(ValueError, match="kind of file"):
+        table.save(tmp_path / "table.doc")
+
+
+def test_users_text_stays_text(results, tmp_path):
+    table = results.marked("flat")
+    latex = table.to_latex()
+    assert r"=\textless{}b\textgreater{}5\% \& \$x\_1\$\textbar{}\textbackslash{} & \textbf{" in latex
+    assert r"my\_log" in latex and r"\textbf{1.0000} \ensuremath{\dagger}" in latex and latex.isascii()
+    assert r"=&lt;b&gt;5% &amp; \$x\_1\$\|\\" in table.to_markdown()
+    for html in (table._repr_html_(), results._repr_html_()):
+        assert "=&lt;b&gt;5%" in html and "<i>" not in html
+    saved = pd.read_csv(table.save(tmp_path / "table.csv"))
+    assert saved["model"][2] == "'" + ODD
+    assert saved["ndcg@10"].tolist() == pytest.approx(results.table()["ndcg@10"].tolist())
+    assert saved["ndcg@10 marks"][1] == "† best"

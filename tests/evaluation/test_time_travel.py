@@ -1,0 +1,122 @@
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tarslib as tl
+from tests.evaluation.toys import Constant
+from tests.logs import CUTOFF, small_frames
+from tests.models.catalogue import MODELS
+
+
+def split(data):
+    return tl.splits.cutoff(data, CUTOFF)[0]
+
+
+def scores(model, fold):
+    users, items = fold.train.users, fold.train.items.index
+    return pd.DataFrame(model.fit(fold.train, now=fold.now).score_items(users, items, fold.now), users, items)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_no_model_travels_in_time(data, name):
+    check = tl.check_time_travel(MODELS[name], data, CUTOFF)
+    assert check.passed, check
+    assert len(check.table()) == 5 and (check.table()["compared"] > 1000).all()
+
+
+def test_it_catches_the_first_papers_choice_of_users(data):
+    def pipeline(data):
+        return scores(tl.models.Popularity(), tl.splits.campos(data, cutoff=CUTOFF, n_users=25)[0])
+
+    check = tl.check_time_travel(pipeline, data, CUTOFF)
+    assert {"drop later rows", "add later rows, users and items"} <= set(check.caught_by)
+    assert "change later ratings" not in check.caught_by
+    assert not check and "FAILED" in repr(check)
+
+
+def test_it_catches_the_second_papers_choice_of_users(data):
+    assert not tl.check_time_travel(
+        lambda d: scores(tl.models.Popularity(), split(d.keep_active_users(25))), data, CUTOFF
+    )
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_it_catches_a_mean_of_all_the_data(data, leaks):
+    def pipeline(data):
+        train = split(data).train.interactions
+        prior = (data.interactions if leaks else train)["rating"].mean()
+        ratings = train.groupby("item")["rating"]
+        return (ratings.sum() + 5 * prior) / (ratings.size() + 5)
+
+    check = tl.check_time_travel(pipeline, data, CUTOFF)
+    assert ("change later ratings" in check.caught_by, check.passed) == (leaks, not leaks)
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_it_catches_a_vocabulary_of_all_the_items(data, leaks):
+    def pipeline(data):
+        train = split(data).train
+        known = train.items if leaks else train.items.loc[train.interactions["item"].unique()]
+        vocabulary = {word for word, _ in Counter(" ".join(known["title"]).split()).most_common(8)}
+        return train.items["text"].map(lambda text: sum(word in vocabulary for word in text.split()))
+
+    check = tl.check_time_travel(pipeline, data, CUTOFF)
+    assert ("change the text of unseen items" in check.caught_by, check.passed) == (leaks, not leaks)
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_it_catches_tuning_on_all_the_data(data, leaks):
+    def pipeline(data):
+        fold = split(data)
+        folds = tl.splits.cutoff(data, "2021-12-01") if leaks else fold
+        level = tl.tune(Constant(), folds, {"level": [1, 2, 2.5, 3, 4]}, "rmse", method="grid").model.level
+        return pd.Series(level, fold.train.items.index)
+
+    assert tl.check_time_travel(pipeline, data, CUTOFF).passed != leaks
+
+
+@pytest.mark.parametrize("described", [False, True])
+def test_tuning_of_a_ranking_sees_nothing_of_the_future(described):
+    frame, items = small_frames()
+
+    def pipeline(data):
+        space = {"train_window": ("1 month", "1 year")}
+        return tl.tune(tl.models.Random(), split(data), space, "ndcg", budget=3).trials["value"].to_numpy()
+
+    assert tl.check_time_travel(pipeline, tl.Dataset(frame, items if described else None), CUTOFF)
+
+
+@pytest.mark.parametrize("id_type", [int, str])
+@pytest.mark.parametrize("output", ["test rows", "lists", "table"])
+def test_honest_outputs_pass_even_where_their_rows_vary(output, id_type):
+    def pipeline(data):
+        fold = split(data)
+        model = tl.models.Random(unseen_first=True).fit(fold.train, now=fold.now)
+        if output == "table":
+            return scores(model, fold)
+        return (
+            model.recommend()
+            if output == "lists"
+            else fold.test.interactions.assign(score=model.predict(fold.test))
+        )
+
+    data = tl.Dataset(small_frames()[0].astype({"user": id_type, "item": id_type}))
+    before = data.fingerprint()
+    assert tl.check_time_travel(pipeline, data, CUTOFF)
+    assert data.fingerprint() == before
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "cutoff", "message"),
+    [
+        (lambda data: np.random.default_rng().random(3), CUTOFF, "Seed it"),
+        (lambda data: [], CUTOFF, "no prediction"),
+        (lambda data: pd.Series([1.0], [len(data)]), CUTOFF, "left to compare"),
+        (Constant(), "2030-01-01", "both sides"),
+    ],
+)
+def test_a_check_that_could_not_fail_is_refused(data, pipeline, cutoff, message):
+    with pytest.raises(ValueError, match=message):
+        tl.check_time_travel(pipeline, data, cutoff)
