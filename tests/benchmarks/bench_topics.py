@@ -1,21 +1,22 @@
 """LDA on hep-th with 150 topics: a fit on the papers cited before the first fold, then theta for all.
 
-Both sides get the same word counts, priors, starting topics, chunk size and number of passes. Perplexity is
-by document completion on the papers left out of the fit: theta from half of the words predicts the rest.
+Both sides get the same word counts, priors, starting topics, documents per update and passes. Perplexity
+is by document completion on the papers left out of the fit: theta from half of the words predicts the rest.
 """
+
+from itertools import pairwise
 
 import numpy as np
 from gensim.models import LdaModel, LdaMulticore
 
 import tarslib as tl
-from tarslib.core.kernels import n_threads
 from tarslib.models.text.lda import CompiledLda, seed_topics, settings_for
 from tarslib.models.text.tokens import as_language, read_tokens
 from tarslib.models.text.vocabulary import choose_vocabulary, count_terms
 from tests.benchmarks.harness import Race, median_seconds
 
 N_TOPICS = 150
-# The default is 8 passes here, for which gensim needs over a minute. The ratio hardly depends on it.
+# Fewer than the default, so that gensim's two runs stay short.
 N_PASSES = 3
 
 
@@ -36,8 +37,8 @@ def races() -> list[Race]:
     }
     train_bags, all_bags = _bags(train), _bags(counts)
 
-    def ours():
-        model = CompiledLda(**settings)
+    def ours(chunks_per_update):
+        model = CompiledLda(**settings | {"chunksize": chunks_per_update * settings["chunksize"]})
         seed_topics(model, train)
         model.learn(train)
         model.inference(counts)
@@ -52,24 +53,16 @@ def races() -> list[Race]:
         model.inference(all_bags)
         return model
 
-    [(our_seconds, our_model)] = median_seconds(ours)
-    peers = {
-        "gensim LdaModel": lambda: theirs(LdaModel),
-        "gensim LdaMulticore": lambda: theirs(LdaMulticore, workers=n_threads()),
-    }
-    timed = median_seconds(*peers.values(), repeats=1, warm_up=False)
-    our_perplexity = _perplexity(our_model, counts[~is_seen])
-    return [
-        Race(
-            "LDA fit and inference on hep-th, 150 topics",
-            peer,
-            our_seconds,
-            seconds,
-            5,
-            f"held-out perplexity {our_perplexity:.0f} against {_perplexity(model, counts[~is_seen]):.0f}",
-        )
-        for peer, (seconds, model) in zip(peers, timed, strict=True)
-    ]
+    def race(kind, **extra):
+        # LdaMulticore updates the topics once each of its workers has done a chunk.
+        [(our_time, our_model)] = median_seconds(lambda: ours(extra.get("workers", 1)))
+        [(their_time, their_model)] = median_seconds(lambda: theirs(kind, **extra), repeats=1, warm_up=False)
+        perplexities = (_perplexity(model, counts[~is_seen]) for model in (our_model, their_model))
+        accuracy = "held-out perplexity {:.0f} against {:.0f}".format(*perplexities)
+        work = "LDA fit and inference on hep-th, 150 topics"
+        return Race(work, f"gensim {kind.__name__}", our_time, their_time, 5, accuracy)
+
+    return [race(LdaModel), race(LdaMulticore, workers=2)]
 
 
 def _perplexity(model, counts):
@@ -85,4 +78,4 @@ def _perplexity(model, counts):
 
 def _bags(counts):
     pairs = list(zip(counts.indices.tolist(), counts.data.tolist(), strict=True))
-    return [pairs[start:stop] for start, stop in zip(counts.indptr[:-1], counts.indptr[1:], strict=True)]
+    return [pairs[start:stop] for start, stop in pairwise(counts.indptr)]

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +14,7 @@ from tarslib.data.dataset import TEXT_COLUMNS
 
 T = TypeVar("T")
 
+_ITEMS_PER_BLOCK = 30_000
 _MAX_BYTES = 400e6
 _MAX_ENTRIES = 64
 _recent: dict[Any, tuple[Any, int]] = {}
@@ -34,15 +36,23 @@ def recall(key: Any, compute: Callable[[], T], n_bytes: Callable[[T], int]) -> T
     return entry[0]
 
 
-def text_key(items: pd.DataFrame) -> str:
-    """A digest of the items' text, in order. It hashes Arrow's bytes, as `fingerprint` is slow on text."""
-    digest = hashlib.sha256(str(len(items)).encode())
-    for column in (column for column in TEXT_COLUMNS if column in items):
-        strings = arrow_strings(items[column].map("\0".join) if column == "keywords" else items[column])
-        lengths = pc.binary_length(strings).to_numpy()
-        for part in (column.encode(), lengths, strings.buffers()[2][: lengths.sum()]):
-            digest.update(part)
+def text_key(items: pd.DataFrame, rows: np.ndarray | None = None) -> str:
+    """A digest of the text at these positions (all by default). `fingerprint` is too slow for long text."""
+    digest = hashlib.sha256()
+    for block in blocks(len(items) if rows is None else len(rows)):
+        part = items.iloc[block if rows is None else rows[block]]
+        digest.update(str(len(part)).encode())
+        for column in (column for column in TEXT_COLUMNS if column in part):
+            strings = arrow_strings(part[column].map("\0".join) if column == "keywords" else part[column])
+            lengths = pc.binary_length(strings).to_numpy()
+            for data in (column.encode(), lengths, strings.buffers()[2][: lengths.sum()]):
+                digest.update(data)
     return digest.hexdigest()
+
+
+def blocks(n_items: int) -> list[slice]:
+    """One or more slices that cover the items, so that no step copies all of a large catalogue's text."""
+    return [slice(start, start + _ITEMS_PER_BLOCK) for start in range(0, max(n_items, 1), _ITEMS_PER_BLOCK)]
 
 
 def arrow_strings(values: pd.Series) -> pa.Array:

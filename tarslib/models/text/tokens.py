@@ -14,10 +14,9 @@ from scipy import sparse
 from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.progress import progress
 from tarslib.data.dataset import TEXT_COLUMNS, Dataset
-from tarslib.models.text.recall import arrow_strings, recall, text_key
+from tarslib.models.text.recall import arrow_strings, blocks, recall, text_key
 from tarslib.models.text.words import count_labels, count_words
 
-_ITEMS_PER_BLOCK = 30_000
 # Changes to scikit-learn's English stop words: it drops some subjects, and keeps halves of contractions.
 _KEPT = {"bill", "bottom", "cry", "fire", "front", "interest", "mill", "system", "thick", "thin", "top"}
 _ADDED = {"aren", "couldn", "didn", "does", "doesn", "don", "hasn", "isn", "shouldn", "wasn", "wouldn"}
@@ -85,18 +84,18 @@ def regroup(counts: sparse.csr_array, groups: np.ndarray, n_groups: int) -> spar
 def _read(items: pd.DataFrame, language: Language) -> Tokens:
     stop_words = frozenset(language.stop_words)
     columns: dict[tuple[str, bool], int] = {}
-    blocks = []
-    for start in progress(range(0, max(len(items), 1), _ITEMS_PER_BLOCK), "Reading text"):
-        counts, words, ready = _count(items.iloc[start : start + _ITEMS_PER_BLOCK])
+    parts = []
+    for block in progress(blocks(len(items)), "Reading text"):
+        counts, words, ready = _count(items.iloc[block])
         tokens = [(w, False) if _is_long(w) and w not in stop_words else None for w in words]
         tokens += [(word, True) if word else None for word in ready]
         groups = [columns.setdefault(token, len(columns)) if token else -1 for token in tokens]
-        blocks.append(regroup(counts, np.array(groups, int), len(columns)))
-    for block in blocks:
-        block.resize(block.shape[0], len(columns))
+        parts.append(regroup(counts, np.array(groups, int), len(columns)))
+    for part in parts:
+        part.resize(part.shape[0], len(columns))
     rows = [(word, word if ready else _stem(word, language.stemmer), ready) for word, ready in columns]
     table = pd.DataFrame(rows, columns=["spelling", "term", "is_ready"])
-    return Tokens(sparse.vstack(blocks, format="csr"), table)
+    return Tokens(sparse.vstack(parts, format="csr"), table)
 
 
 def _count(items: pd.DataFrame) -> tuple[sparse.csr_array, list[str], list[str]]:

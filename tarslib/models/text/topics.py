@@ -11,15 +11,14 @@ from sklearn.exceptions import NotFittedError
 
 from tarslib.core.cache import remember
 from tarslib.core.checks import NotApplicable, check_memory, check_number
+from tarslib.core.progress import progress
 from tarslib.data.dataset import Dataset
-from tarslib.models.text.recall import recall, text_key
-from tarslib.models.text.tokens import as_language, read_tokens, text_table
+from tarslib.models.text.recall import blocks, recall, text_key
+from tarslib.models.text.tokens import Tokens, as_language, read_tokens, text_table
 from tarslib.models.text.vocabulary import N_WORDS, choose_vocabulary, count_terms
 
 if TYPE_CHECKING:
     from tarslib.models.text.lda import CompiledLda
-
-_ITEMS_PER_BLOCK = 50_000
 
 
 class _Fit(NamedTuple):
@@ -36,7 +35,7 @@ class Topics(BaseEstimator):
     A topic is a distribution over words, and an item's theta holds each topic's share of its text.
     Titles and texts are stemmed; keywords and ready-made words count as they are.
 
-    n_topics: None takes 1.5 sqrt(documents), but at most 150 and at most one for every ten terms.
+    n_topics: None takes 1.5 sqrt(documents), but at most 150, and beyond 5 at most one for every ten terms.
     language: whose stemmer and stop words to use, such as "german". None uses neither.
     stop_words: a list that replaces the language's own.
     n_words: the most stems to keep.
@@ -71,7 +70,7 @@ class Topics(BaseEstimator):
 
     def fit(self, train: Dataset) -> Self:
         """Learn the vocabulary and the topics from the items that have a row in `train`."""
-        vars(self).pop("_fit", None)  # a failed refit must not answer with the old topics
+        self.__dict__.pop("_fit", None)  # a failed refit must not answer with the old topics
         if not isinstance(train, Dataset):
             raise ValueError(f"fit needs a Dataset, such as fold.train; got {type(train).__name__}.")
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
@@ -83,7 +82,7 @@ class Topics(BaseEstimator):
         self._items = train.items
         self._training = np.sort(train.items.index.get_indexer(train.interactions["item"].unique()))
         numbers = " ".join(map(str, (self.n_topics, self.seed, self.n_words, self.n_iter)))
-        key = self._key = f"topics {numbers} {self._language} {text_key(train.items.iloc[self._training])}"
+        key = self._key = f"topics {numbers} {self._language} {text_key(train.items, self._training)}"
         self._fit = recall(key, lambda: remember(key, self._learn), lambda fit: fit.expected_counts.nbytes)
         self.vocabulary_, self.n_topics_ = self._fit.vocabulary.copy(), len(self._fit.expected_counts)
         return self
@@ -113,8 +112,8 @@ class Topics(BaseEstimator):
         check_number("n", n, 2, whole=True)
         if len(self._fitted.vocabulary) < 2:
             raise NotApplicable("Coherence is about pairs of words, and the vocabulary has only one.")
-        values = self.lda_.coherence(self._documents(self.vocabulary_), n)
-        return pd.Series(values, name="coherence").rename_axis("topic")
+        counts = self._documents(read_tokens(self._items, self._language), self.vocabulary_)
+        return pd.Series(self.lda_.coherence(counts, n), name="coherence").rename_axis("topic")
 
     @property
     def lda_(self) -> "CompiledLda":
@@ -134,10 +133,11 @@ class Topics(BaseEstimator):
     def _learn(self) -> _Fit:
         from tarslib.models.text.lda import seed_topics, settings_for
 
-        vocabulary = choose_vocabulary(read_tokens(self._items, self._language), self._training, self.n_words)
-        counts = self._documents(vocabulary)
+        tokens = read_tokens(self._items, self._language)
+        vocabulary = choose_vocabulary(tokens, self._training, self.n_words)
+        counts = self._documents(tokens, vocabulary)
         n_documents, n_terms = counts.shape
-        suited = min(150, n_documents, round(1.5 * n_documents**0.5), max(2, n_terms // 10))
+        suited = min(150, n_documents, n_terms, round(1.5 * n_documents**0.5), max(5, n_terms // 10))
         n_topics = self.n_topics or suited
         if n_topics > n_documents:
             raise NotApplicable(
@@ -151,8 +151,8 @@ class Topics(BaseEstimator):
         lda.learn(counts)
         return _Fit(vocabulary, settings, lda.state.sstats)
 
-    def _documents(self, vocabulary: pd.Series) -> sparse.csr_array:
-        counts = count_terms(read_tokens(self._items, self._language), self._training, vocabulary)
+    def _documents(self, tokens: Tokens, vocabulary: pd.Series) -> sparse.csr_array:
+        counts = count_terms(tokens, self._training, vocabulary)
         return counts[np.diff(counts.indptr) > 0]
 
     @staticmethod
@@ -169,8 +169,7 @@ class Topics(BaseEstimator):
         def infer() -> np.ndarray:
             lda, tokens = self.lda_, read_tokens(items, self._language)
             theta = np.empty((len(items), n_topics), np.float32)
-            for start in range(0, len(items), _ITEMS_PER_BLOCK):
-                block = slice(start, start + _ITEMS_PER_BLOCK)
+            for block in progress(blocks(len(items)), "Inferring topics"):
                 gamma = lda.inference(count_terms(tokens, block, self.vocabulary_))[0]
                 theta[block] = gamma / gamma.sum(axis=1, keepdims=True)
             return theta

@@ -19,7 +19,7 @@ def choose_vocabulary(tokens: Tokens, training: np.ndarray, n_words: int = N_WOR
     at least 3 (1 under 50 documents, 2 under 100) and at most 90% of them (any share under 10 documents).
     """
     counts = tokens.counts[training]
-    n_documents = np.count_nonzero(np.diff(counts.indptr))
+    n_documents = int(np.count_nonzero(np.diff(counts.indptr)))
     if not n_documents:
         raise NotApplicable(
             f"This model needs text, and none of the {len(training):,} training items has a title, text, "

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import tarslib as tl
-from tarslib.models.text import tokens
+from tarslib.models.text import recall
 from tarslib.models.text.recall import text_key
 from tarslib.models.text.tokens import as_language, read_tokens
 from tarslib.models.text.vocabulary import choose_vocabulary, count_terms
@@ -87,7 +87,7 @@ def test_only_training_items_give_terms():
 
 def test_blocks_give_what_one_pass_gives(data, monkeypatch, no_memory):
     whole = counted(data.items)
-    monkeypatch.setattr(tokens, "_ITEMS_PER_BLOCK", 7)
+    monkeypatch.setattr(recall, "_ITEMS_PER_BLOCK", 7)
     pd.testing.assert_frame_equal(counted(data.items), whole)
 
 
