@@ -127,7 +127,7 @@ def _dots(rows: pd.DataFrame, value: str, axis_name: str) -> Figure:
             ax.hlines(place, row["low"], row["high"], color=style["color"], linewidth=1.6)
             ax.plot(row[value], place, markerfacecolor=style["color"] if row["filled"] else "white", **style)
         ax.set_xlabel(wrapped(axis_name.format(metric_name(metric)), 72 // len(groups)))
-        ax.xaxis.set_major_locator(MaxNLocator(max(2, 9 // len(groups))))
+        ax.xaxis.set_major_locator(MaxNLocator(max(3, 12 // len(groups)), steps=[1, 2, 5, 10]))
     axes[0].set_yticks(np.arange(len(names)), [label(name) for name in names])
     axes[0].set_ylim(len(names) - 0.4, -0.6)
     return figure

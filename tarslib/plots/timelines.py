@@ -18,15 +18,17 @@ def timeline(fold: Fold, ax: Axes, n_users: int = 30) -> None:
     >>> timeline(fold, tl.plots.panels()[1][0])
     """
     parts = {"training": (fold.train, BLUE), "test": (fold.test, ORANGE), "left out": (fold.left_out, GREY)}
-    rows = pd.concat(part.interactions for part, _ in parts.values())
+    rows = pd.concat(part.interactions.assign(colour=colour) for part, colour in parts.values())
     spans = rows.groupby("user")["time"].agg(["min", "max"])
-    longest = spans.loc[(spans["max"] - spans["min"]).nlargest(4 * n_users).index].sort_values("min").index
+    longest = spans.loc[(spans["max"] - spans["min"]).nlargest(2 * n_users).index].sort_values("min").index
     users = longest[np.unique(np.linspace(0, len(longest) - 1, n_users).astype(int))]
     ax.hlines(range(len(users)), spans.loc[users, "min"], spans.loc[users, "max"], color="#DDDDDD", zorder=1)
+    # In random order, or whichever side is drawn last would hide the other.
+    shown = rows[rows["user"].isin(users)].sample(frac=1, random_state=0)
+    ax.scatter(shown["time"], users.get_indexer(shown["user"]), s=12, c=shown["colour"].to_numpy(), lw=0)
     for name, (part, colour) in parts.items():
-        shown = part.interactions[part.interactions["user"].isin(users)].drop_duplicates(["user", "time"])
-        if len(shown):
-            ax.scatter(shown["time"], users.get_indexer(shown["user"]), s=9, color=colour, label=name, lw=0)
+        if len(part):
+            ax.plot(shown["time"].iloc[:0], [], "o", color=colour, label=name)
     if not fold.leaks:
         ax.axvline(fold.now, color=BLACK, linewidth=1, label="cutoff")
     ax.set(yticks=[], ylabel=f"{len(users)} long-lived users")

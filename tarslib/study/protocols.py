@@ -71,9 +71,7 @@ def rolling_folds(data: Dataset, cutoff: str = "", n_folds: int = 5, candidates:
     check_number("n_folds", n_folds, 1, whole=True)
     if cutoff:
         start = as_time(cutoff, "cutoff")
-        splits.cutoff(
-            data, start, candidates=candidates
-        )  # a bad request fails, and is not skipped
+        splits.cutoff(data, start, candidates=candidates)  # a bad request fails, and is not skipped
     else:
         start = max(_rounded(data, 0.6), data.end.floor("D") - pd.DateOffset(months=6 * n_folds))
     for count in range(n_folds, 0, -1):

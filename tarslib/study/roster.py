@@ -21,14 +21,22 @@ STATIC_TWINS = {
 RATING_METRICS = ["mae", "rmse", "precision@5", "precision@10", "recall@5", "recall@10", "ndcg"]
 TEXT_METRICS = ["mrr", "ndcg@10", "recall@200"]
 
-_OFFSETS = {"user_penalty": (0.3, 100.0, "log"), "item_penalty": (0.3, 100.0, "log")}
-_SGD = {"learning_rate": (0.002, 0.1, "log")}
-_DRIFTS = dict.fromkeys(("drift_penalty", "day_penalty", "bin_penalty"), (1.0, 3000.0, "log"))
-_DRIFTS |= {"beta": (0.05, 1.0)}  # type: ignore[dict-item]
-_FACTORS = {"penalty": (1.0, 100.0, "log")}
-_FACTOR_DRIFTS = dict.fromkeys(("factor_drift_penalty", "factor_day_penalty"), (3.0, 3000.0, "log"))
-_FACTOR_DRIFTS |= {"factor_beta": (0.05, 1.0)}  # type: ignore[dict-item]
-_ALS = {"user_penalty": (0.003, 3.0, "log"), "item_penalty": (0.5, 100.0, "log")}
+_OFFSETS = {"user_penalty": (2.0, 200.0, "log"), "item_penalty": (1.0, 50.0, "log")}
+_SGD = {"learning_rate": (0.005, 0.1, "log")}
+_FACTORS = {"penalty": (5.0, 50.0, "log")}
+_DRIFTS = {
+    "drift_penalty": (3.0, 1000.0, "log"),
+    "day_penalty": (3.0, 1000.0, "log"),
+    "bin_penalty": (10.0, 3000.0, "log"),
+    "beta": (0.05, 1.0),
+}
+_FACTOR_DRIFTS = {
+    "factor_drift_penalty": (5.0, 1000.0, "log"),
+    "factor_day_penalty": (10.0, 3000.0, "log"),
+    "factor_beta": (0.05, 1.0),
+}
+_ALS = {"user_penalty": (0.003, 30.0, "log"), "item_penalty": (0.1, 100.0, "log")}
+_EVOLUTION = {"item_penalty": (0.1, 30.0, "log"), "penalty": (0.01, 100.0, "log")}
 
 
 def roster(fold: Fold, seed: int, n_topics: int) -> dict[str, tuple[Any, dict[str, Any]]]:
@@ -52,13 +60,13 @@ def roster(fold: Fold, seed: int, n_topics: int) -> dict[str, tuple[Any, dict[st
         "Bias": (models.Bias(), _OFFSETS),
         "TA Bias": (models.TimeAwareBias(seed=seed), _OFFSETS | _SGD | _DRIFTS),
         "MF": (models.MF(seed=seed), _OFFSETS | _SGD | _FACTORS),
-        "MF without offsets": (models.MF(offsets=False, seed=seed), _SGD | {"penalty": (0.1, 100.0, "log")}),
+        "MF without offsets": (models.MF(offsets=False, seed=seed), _SGD | {"penalty": (0.3, 10.0, "log")}),
         "TA MF": (models.TimeAwareMF(seed=seed), _OFFSETS | _SGD | _FACTORS | _DRIFTS | _FACTOR_DRIFTS),
         # Without a prior on the items, only the product of the two penalties matters.
         "CF": (models.WeightedMF(n_topics or None, seed=seed), {"item_penalty": (0.3, 3000.0, "log")}),
         "CTR": (models.CTR(topics, seed=seed), _ALS),
         "T-CTR": (models.TCTR(topics, seed=seed), _ALS),
-        "CE": (models.CollaborativeEvolution(seed=seed), {}),
+        "CE": (models.CollaborativeEvolution(seed=seed), _EVOLUTION),
         "Decay Popularity": (models.DecayPopularity(), {"half_life": short}),
         "Decay kNN": (models.DecayItemKNN(), decays | {"k": (50, 1000, "log")}),
         "Decay EASE": (models.DecayEASE(), decays | {"penalty": (10.0, 5000.0, "log")}),

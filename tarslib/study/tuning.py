@@ -90,14 +90,14 @@ def write_tuned(parameters: Mapping[str, Any], path: Path) -> None:
         (rating_folds(ratings, get("cutoff", ""), get("seed", 0)), _RATING_MODELS + _DECAY_MODELS),
         (text_folds(library, get("text_cutoff", ""), get("n_folds", 3)), _TEXT_MODELS + _DECAY_MODELS),
     ]
+    stored = _read(path) | {ratings.name: {}, library.name: {}}
     for folds, labels in jobs:
-        entries, found = roster(folds[0], get("seed", 0), get("n_topics", 0)), {}
+        entries = roster(folds[0], get("seed", 0), get("n_topics", 0))
         for label in progress(labels, f"Tuning on {folds[0].train.name}"):
             budget = get("tuning_budget", _RATING_BUDGET if label in _RATING_MODELS else _RANKING_BUDGET)
             if tuning := _tuned(*entries[label], folds, budget):
-                found[label] = tuning
-        stored = dict(sorted((_read(path) | {folds[0].train.name: found}).items()))
-        path.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")
+                stored[folds[0].train.name][label] = tuning
+    path.write_text(json.dumps(dict(sorted(stored.items())), indent=1) + "\n", encoding="utf-8")
 
 
 def _tuned(model: Any, space: dict[str, Any], folds: Folds, budget: int) -> dict[str, Any] | None:

@@ -6,6 +6,12 @@ import tarslib as tl
 
 VARIANTS = {
     "Random": [{"unseen_first": True}],
+    "KNN": [{"by": "user"}, {"center": False}],
+    "TimeWeightKNN": [{"by": "user", "half_life": "1 minute"}],
+    "AdaptiveKNN": [{"by": "user", "center": False}],
+    "AutoSimilarityKNN": [{"by": "user", "interval": "6 months"}],
+    "MF": [{"offsets": False}],
+    "TimeAwareMF": [{"drift_penalty": None, "factor_day_penalty": None}],
 }
 
 
