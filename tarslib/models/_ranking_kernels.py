@@ -26,7 +26,7 @@ def uniform_draws(user_keys: np.ndarray, item_keys: np.ndarray, draws: np.ndarra
 
 @kernel
 def _beats(score: float, key: np.uint64, other_score: float, other_key: np.uint64) -> bool:
-    return bool(score > other_score or (score == other_score and key > other_key))
+    return bool((score > other_score) | ((score == other_score) & (key > other_key)))
 
 
 @kernel
@@ -40,60 +40,79 @@ def _replace_worst(
     item: int,
 ) -> None:
     """Put an item at the root of a heap that has its worst item there, and let it sink."""
-    slot = 0
-    while 2 * slot + 1 < size:
-        child = 2 * slot + 1
-        if child + 1 < size and _beats(scores[child], keys[child], scores[child + 1], keys[child + 1]):
-            child += 1
+    slot, child, one = np.uint64(0), np.uint64(1), np.uint64(1)  # signed indices are checked for wrapping
+    while child < size:
+        sibling = child + one
+        if sibling < size:
+            if scores[child] == scores[sibling]:
+                child += np.uint64(keys[child] > keys[sibling])
+            else:
+                child += np.uint64(scores[child] > scores[sibling])
         if not _beats(score, key, scores[child], keys[child]):
             break
         scores[slot], keys[slot], items[slot] = scores[child], keys[child], items[child]
-        slot = child
+        slot, child = child, child + child + one
     scores[slot], keys[slot], items[slot] = score, key, item
 
 
 @kernel
 def best_items(
-    start: int,
-    stop: int,
     scores: np.ndarray,
+    first_item: int,
     user_keys: np.ndarray,
     item_keys: np.ndarray,
-    own_starts: np.ndarray,
+    own_next: np.ndarray,
+    own_stops: np.ndarray,
     own: np.ndarray,
-    top: np.ndarray,
     top_scores: np.ndarray,
+    top_keys: np.ndarray,
+    top: np.ndarray,
 ) -> bool:
-    """Fill `top` with each user's best items, best first, then -1. Returns whether a score was NaN."""
-    n_items, n = scores.shape[1], top.shape[1]
-    hidden = np.zeros(n_items, np.bool_)
-    keys = np.empty(n, np.uint64)
-    for user in range(start, stop):
-        hidden[own[own_starts[user] : own_starts[user + 1]]] = True
-        items, best = top[user], top_scores[user]
-        items[:], best[:], keys[:] = -1, -np.inf, 0
-        for first in range(0, n_items, _STRIDE):
-            # Most strides hold nothing good enough, and this test of a whole one vectorises.
-            stride, worst, n_worse = scores[user, first : first + _STRIDE], best[0], 0
-            for offset in range(len(stride)):
-                n_worse += stride[offset] < worst
-            if n_worse == len(stride):
+    """Offer the items from `first_item` on to each user's heap. Returns whether a score was NaN.
+
+    Items must come in rising order over the calls, as `own_next` walks along each user's own items.
+    """
+    found = np.empty(_STRIDE, np.uint32)
+    for user in range(len(scores)):
+        best, keys, items, position = top_scores[user], top_keys[user], top[user], own_next[user]
+        row = scores[user]
+        for first in range(0, len(row), _STRIDE):
+            # Most strides hold nothing good enough. This test vectorises, given a fixed length and
+            # unsigned indices.
+            worst, n_worse = best[0], np.int32(0)
+            if first + _STRIDE <= len(row):
+                for offset in range(_STRIDE):
+                    n_worse = np.int32(n_worse + (row[np.uint64(first + offset)] < worst))
+            if n_worse == _STRIDE:
                 continue
-            for offset in range(len(stride)):
-                score, item = stride[offset], first + offset
-                if score < best[0] or hidden[item]:
+            n_found = 0
+            for offset in range(first, min(first + _STRIDE, len(row))):
+                found[np.uint64(n_found)] = offset
+                n_found += not row[np.uint64(offset)] < worst
+            for index in range(n_found):
+                score, item = row[found[index]], first_item + found[index]
+                while position < own_stops[user] and own[position] < item:
+                    position += 1
+                if position < own_stops[user] and own[position] == item:
                     continue
                 if np.isnan(score):
                     return True
                 key = pair_hash(user_keys[user], item_keys[item])
                 if _beats(score, key, best[0], keys[0]):
-                    _replace_worst(best, keys, items, n, score, key, item)
-        for last in range(n - 1, 0, -1):
+                    _replace_worst(best, keys, items, len(items), score, key, item)
+        own_next[user] = position
+    return False
+
+
+@kernel
+def sort_heaps(top_scores: np.ndarray, top_keys: np.ndarray, top: np.ndarray) -> None:
+    """Turn each user's heap into a list, best first."""
+    for user in range(len(top)):
+        best, keys, items = top_scores[user], top_keys[user], top[user]
+        for last in range(len(items) - 1, 0, -1):
             root = best[0], keys[0], items[0]
             _replace_worst(best, keys, items, last, best[last], keys[last], items[last])
             best[last], keys[last], items[last] = root
-        hidden[own[own_starts[user] : own_starts[user + 1]]] = False
-    return False
 
 
 @kernel

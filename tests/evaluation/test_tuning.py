@@ -126,9 +126,9 @@ def test_a_quiet_spell_before_the_cutoff_moves_the_window_back():
 
 def test_tuned_tunes_afresh_before_each_cutoff(data):
     folds, space = tl.splits.rolling(data, "2021-01-01", days=90, n_folds=2), {"level": (0.0, 5.0)}
-    model = tl.Tuned(Constant(), space, "rmse", budget=14, horizon="90 days")
+    model = tl.Tuned(Constant(0.5), space, "rmse", budget=14, horizon="90 days")
     found = tl.evaluate(model, folds, "rmse").per_fold()["rmse"].tolist()
-    each = [tl.tune(Constant(), fold, space, "rmse", budget=14).model for fold in folds]
+    each = [tl.tune(Constant(0.5), fold, space, "rmse", budget=14).model for fold in folds]
     assert each[0].level != each[1].level
     assert found == [tl.evaluate(*pair, "rmse").table().iat[0, 0] for pair in zip(each, folds, strict=True)]
 
