@@ -37,19 +37,20 @@ def descend(
     rows: Rows,
     ratings: np.ndarray,
     terms: Terms,
-    penalties: Terms,
+    keep: Terms,
     rate: np.float32,
     user_errors: np.ndarray,
     item_errors: np.ndarray,
 ) -> float:
     """Step on each row in turn, and return the sum of squared errors.
 
-    `penalties` are per row. The static offsets do not move here: their errors are added up instead.
+    `keep` is the share of each term that its penalty leaves after a step. The static offsets do not move
+    here: their errors are added up instead.
     """
     users, items, days, bins, deviations, factor_deviations = rows
     b_user, b_item, drift, b_day, b_bin, p, q, p_drift, p_day = terms
-    _, _, on_drift, on_day, on_bin, on_p, on_q, on_p_drift, on_p_day = penalties
-    zero, one, n_factors = np.float32(0), np.float32(1), p.shape[1]
+    _, _, keep_drift, keep_day, keep_bin, keep_p, keep_q, keep_p_drift, keep_p_day = keep
+    zero, n_factors = np.float32(0), p.shape[1]
     loss = 0.0
     for row in range(len(ratings)):
         u, i = users[row], items[row]
@@ -72,22 +73,22 @@ def descend(
         item_errors[i] += error
         step = rate * error
         if len(drift):
-            drift[u] += step * deviations[row] - rate * on_drift[u] * drift[u]
+            drift[u] = keep_drift[u] * (drift[u] + step * deviations[row])
         if len(b_day):
-            b_day[day] += step - rate * on_day[day] * b_day[day]
+            b_day[day] = keep_day[day] * (b_day[day] + step)
         if len(b_bin):
-            b_bin[bins[row]] += step - rate * on_bin[bins[row]] * b_bin[bins[row]]
-        keep_p, keep_q = one - rate * on_p[u], one - rate * on_q[i]
-        keep_drift = one - rate * on_p_drift[u] if len(p_drift) else one
-        keep_day = one - rate * on_p_day[day] if len(p_day) else one
+            b_bin[bins[row]] = keep_bin[bins[row]] * (b_bin[bins[row]] + step)
+        of_p, of_q = keep_p[u], keep_q[i]
+        of_drift = keep_p_drift[u] if len(p_drift) else zero
+        of_day = keep_p_day[day] if len(p_day) else zero
         for f in range(n_factors):
             taste, trait = p[u, f], q[i, f]
-            p[u, f] = keep_p * taste + step * trait
+            p[u, f] = of_p * (taste + step * trait)
             if len(p_drift):
                 taste += p_drift[u, f] * dev
-                p_drift[u, f] = keep_drift * p_drift[u, f] + step * trait * dev
+                p_drift[u, f] = of_drift * (p_drift[u, f] + step * trait * dev)
             if len(p_day):
                 taste += p_day[day, f]
-                p_day[day, f] = keep_day * p_day[day, f] + step * trait
-            q[i, f] = keep_q * trait + step * taste
+                p_day[day, f] = of_day * (p_day[day, f] + step * trait)
+            q[i, f] = of_q * (trait + step * taste)
     return loss

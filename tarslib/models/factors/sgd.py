@@ -50,9 +50,7 @@ def run_sgd(
         level = targets.mean() / unit
         terms.user_factors[:, 0] += np.sqrt(abs(level))
         terms.item_factors[:, 0] += np.sqrt(abs(level)) * np.sign(level)
-    # A penalty is shared among a term's rows. The cap stops a step from shrinking a term past zero.
-    shares = (np.minimum(penalties.get(term, 0) / n.clip(1), 1 / learning_rate) for term, n in n_rows.items())
-    per_row = Terms(*(share.astype(np.float32) for share in shares))
+    per_row = [(penalties.get(term, 0) / n.clip(1)).astype(np.float32) for term, n in n_rows.items()]
 
     order = rng.permutation(len(targets))
     kinds = [np.uint32] * 4 + [np.float32] * 2
@@ -62,7 +60,9 @@ def run_sgd(
     for epoch in progress(range(n_iter), "SGD"):
         errors = {"user": np.zeros(history.n_users), "item": np.zeros(history.n_seen)}
         rate = np.float32(learning_rate * (1 - epoch / n_iter))
-        rmse[epoch] = np.sqrt(descend(rows, ratings, terms, per_row, rate, *errors.values()) / len(ratings))
+        # Dividing, where a plain gradient step would subtract, is stable under a penalty of any size.
+        keep = Terms(*(1 / (1 + rate * penalty) for penalty in per_row))
+        rmse[epoch] = np.sqrt(descend(rows, ratings, terms, keep, rate, *errors.values()) / len(ratings))
         if not rmse[epoch] < 100:
             raise ValueError(f"SGD diverged in pass {epoch + 1}: lower learning_rate from {learning_rate:g}.")
         for side, error in errors.items() if start else ():

@@ -27,19 +27,20 @@ class Votes(NamedTuple):
     values: np.ndarray
     weights: np.ndarray
     levels: np.ndarray
+    has_levels: bool
 
 
 @kernel
-def _vote(sums: np.ndarray, item: int, value: float, weight: float, level: float) -> None:
-    """Add to an item's weighted total and its weight, which are kept at the lowest level so far."""
-    at = 3 * np.int64(item)
-    if level != sums[at + 2]:
-        if level < sums[at + 2] or sums[at + 1] == 0:
-            shrink = np.exp(-abs(level - sums[at + 2]))
-            sums[at], sums[at + 1], sums[at + 2] = sums[at] * shrink, sums[at + 1] * shrink, level
-        weight *= np.exp(sums[at + 2] - level)
-    sums[at] += weight * value
-    sums[at + 1] += weight
+def _align(sums: np.ndarray, kept_at: np.ndarray, item: int, level: float) -> float:
+    """Keep an item's sums at the lowest level so far, and return the worth of a vote of this level there."""
+    if level == kept_at[item]:
+        return 1.0
+    ratio = np.exp(-abs(level - kept_at[item]))
+    if level > kept_at[item] and sums[item] != 0:
+        return ratio
+    sums[item] *= ratio
+    kept_at[item] = level
+    return 1.0
 
 
 @kernel
@@ -63,8 +64,9 @@ def weighted_means(
     A row of `spans` is where the user's items start and stop in `items`, and where they start in `scores`.
     """
     link_starts, others, sims, ranks = links
-    vote_starts, rated, values, weights, levels = votes
-    sums = np.empty(3 * n_items)
+    vote_starts, rated, values, weights, levels, has_levels = votes
+    # The real part is the weighted total and the imaginary part the weight, so one addition serves both.
+    sums, kept_at = np.empty(n_items, np.complex128), np.zeros(n_items)
     for index in range(start, stop):
         user = users[index]
         if user < 0:
@@ -78,14 +80,20 @@ def weighted_means(
                     last -= 1
                 value, weight, level = values[vote], weights[vote], levels[vote]
                 for link in range(np.uint64(first), np.uint64(last)):
-                    _vote(sums, others[link], value, weight * sims[link], level)
+                    item, share = others[link], weight * sims[link]
+                    if has_levels:
+                        share *= _align(sums, kept_at, item, level)
+                    sums[item] += complex(share * value, share)
         else:
             for near in range(link_starts[user], min(link_starts[user] + k, link_starts[user + 1])):
                 first, last, sim = vote_starts[others[near]], vote_starts[others[near] + 1], sims[near]
                 for own in range(np.uint64(first), np.uint64(last)):
-                    _vote(sums, rated[own], values[own], weights[own] * sim, levels[own])
+                    item, share = rated[own], weights[own] * sim
+                    if has_levels:
+                        share *= _align(sums, kept_at, item, levels[own])
+                    sums[item] += complex(share * values[own], share)
         for position in range(spans[index, 0], spans[index, 1]):
-            item, out = items[position], spans[index, 2] + position - spans[index, 0]
-            if 0 <= item < n_items and sums[3 * item + 1] > 0:
-                scores[out] = centres[item if by_item else user] + sums[3 * item] / sums[3 * item + 1]
+            asked, out = items[position], spans[index, 2] + position - spans[index, 0]
+            if 0 <= asked < n_items and sums[asked].imag > 0:
+                scores[out] = centres[asked if by_item else user] + sums[asked].real / sums[asked].imag
                 voted[out] = True

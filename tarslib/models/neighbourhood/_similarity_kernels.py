@@ -58,12 +58,14 @@ def _strongest(
     """
     bits, k = strengths.view(np.int32), len(near)
     slots = np.zeros(_N_BUCKETS, np.int32)
+    # A key has the strength in its upper half and the reversed code in its lower half.
     n_kept = 0
     for index in range(n):
         keys[n_kept] = np.int64(bits[index]) << 32 | (0xFFFFFFFF - np.int64(found[index]))
         n_kept += bits[index] > 0
     for index in range(n_kept):
         slots[_bucket(keys[index] >> 32)] += 1
+    # Turn the counts into first slots, up to the last bucket that is needed.
     total, last = 0, -1
     while total < min(k, n_kept):
         last += 1
@@ -100,28 +102,69 @@ def find_neighbours(
 ) -> None:
     """Each row's neighbours and their similarities. Both Groups hold deviations from the rows' means."""
     n_rows = len(near)
-    sums, strengths = np.zeros((n_rows, 4)), np.empty(n_rows + 1, np.float32)
+    sums, strengths = np.zeros(4 * n_rows), np.empty(n_rows + 1, np.float32)
     marks, found, keys = np.zeros(n_rows, np.int32), np.empty(n_rows + 1, np.uint32), np.full(n_rows + 1, 0)
     starts, _, others, deviations = columns
-    flat = sums.reshape(-1)
     for row in range(start, stop):
+        # Four sums for each other row: of the products, of the squares on both sides, and the count.
         for own in range(rows.starts[row], rows.starts[row + 1]):
             column, x = rows.others[own], rows.ratings[own]
             stressed, square = x * emphasis[rows.rows[own]], x * x
             for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
                 at, y = 4 * np.int64(others[entry]), deviations[entry]
-                flat[at] += stressed * y
-                flat[at + 1] += square
-                flat[at + 2] += y * y
-                flat[at + 3] += 1.0
+                sums[at] += stressed * y
+                sums[at + 1] += square
+                sums[at + 2] += y * y
+                sums[at + 3] += 1.0
         n = _candidates(row, rows, columns, marks, found)
         for index in range(n):
             at = 4 * np.int64(found[index])
-            strengths[index] = _strength(flat[at], flat[at + 1], flat[at + 2], flat[at + 3], full_overlap)
-            flat[at] = flat[at + 1] = flat[at + 2] = flat[at + 3] = 0.0
+            strengths[index] = _strength(sums[at], sums[at + 1], sums[at + 2], sums[at + 3], full_overlap)
+            sums[at] = sums[at + 1] = sums[at + 2] = sums[at + 3] = 0.0
         for term in range(4):
-            sums[row, term] = 0.0
+            sums[4 * row + term] = 0.0
         _strongest(found, strengths, n, keys, near[row], sims[row])
+
+
+@kernel
+def _add_pairs(sums: np.ndarray, x: float, others: np.ndarray, ratings: np.ndarray, span: range) -> None:
+    """Add to the running sums the pairs that a rating x makes with some entries of its column."""
+    for entry in span:
+        at, y = 6 * np.int64(others[np.uint64(entry)]), ratings[np.uint64(entry)]
+        sums[at] += 1.0
+        sums[at + 1] += x
+        sums[at + 2] += y
+        sums[at + 3] += x * x
+        sums[at + 4] += y * y
+        sums[at + 5] += x * y
+
+
+@kernel
+def _strength_around(
+    sums: np.ndarray, other: int, mean_x: float, mean_y: float, full_overlap: float
+) -> float:
+    """`_strength` from sums of raw ratings, which stay valid while the means move."""
+    at = 6 * np.int64(other)
+    common, x, y, xx, yy, xy = sums[at], sums[at + 1], sums[at + 2], sums[at + 3], sums[at + 4], sums[at + 5]
+    dx, dy = x - common * mean_x, y - common * mean_y
+    product = xy - mean_x * y - mean_y * dx
+    return _strength(product, xx - mean_x * (x + dx), yy - mean_y * (y + dy), common, full_overlap)
+
+
+@kernel
+def _guess(
+    votes: np.ndarray, sims: np.ndarray, n_near: int, sizes: np.ndarray, centre: float, guesses: np.ndarray
+) -> None:
+    """The weighted mean at each size. `votes` has, by rank, 1 if the neighbour votes, and its value."""
+    total, weight, done = 0.0, 0.0, 0
+    for size in range(len(sizes)):
+        for rank in range(done, min(sizes[size], n_near)):
+            weight += votes[rank, 0] * sims[rank]
+            total += votes[rank, 0] * sims[rank] * votes[rank, 1]
+            votes[rank, 0] = 0.0
+        done = sizes[size]
+        if weight > 0:
+            guesses[size] = centre + total / weight
 
 
 @kernel
@@ -143,70 +186,44 @@ def replay(
 
     `means[step]` has the rows' means before that step. A History row with a slot gets its predictions in
     `guesses[slot]`, which stays as it is where no neighbour has a rating.
-    Sums of raw ratings only ever grow, and give Pearson's terms around the means of any step.
     """
     n_rows, k = means.shape[1], sizes[-1]
     sums, strengths = np.zeros(6 * n_rows), np.empty(n_rows + 1, np.float32)
     marks, found, keys = np.zeros(n_rows, np.int32), np.empty(n_rows + 1, np.uint32), np.full(n_rows + 1, 0)
-    near, sims = np.empty(k, np.uint32), np.empty(k, np.float32)
+    near, sims, n_near = np.empty(k, np.uint32), np.empty(k, np.float32), 0
+    ranks, votes = np.full(n_rows, k), np.zeros((k + 1, 2))  # rank k is for all that are not neighbours
     starts, _, others, ratings = columns
-    place, weights, values = np.full(n_rows, k), np.zeros(k + 1), np.zeros(k + 1)
     for row in range(start, stop):
         first, last = rows.starts[row], rows.starts[row + 1]
         n = _candidates(row, rows, columns, marks, found)
-        n_added, step, n_near = np.full(last - first, 0), -1, 0
-        mean = means[0]
+        n_added, step = np.full(last - first, 0), -1
         for own in range(first, last):
             slot = slots[rows.rows[own]]
             if slot < 0:
                 continue
             if row_steps[own] != step:
                 step = row_steps[own]
-                mean = means[step]
                 for earlier in range(first, own):
-                    if row_steps[earlier] == step:
-                        break
-                    column, x = rows.others[earlier], rows.ratings[earlier]
-                    entry, end = starts[column] + n_added[earlier - first], starts[column + 1]
-                    while entry < end and column_steps[np.uint64(entry)] < step:
-                        at, y = 6 * np.int64(others[np.uint64(entry)]), ratings[np.uint64(entry)]
-                        sums[at] += 1.0
-                        sums[at + 1] += x
-                        sums[at + 2] += y
-                        sums[at + 3] += x * x
-                        sums[at + 4] += y * y
-                        sums[at + 5] += x * y
-                        entry += 1
-                    n_added[earlier - first] = entry - starts[column]
+                    column = rows.others[earlier]
+                    begin = end = starts[column] + n_added[earlier - first]
+                    while end < starts[column + 1] and max(row_steps[earlier], column_steps[end]) < step:
+                        end += 1
+                    _add_pairs(sums, rows.ratings[earlier], others, ratings, range(begin, end))
+                    n_added[earlier - first] = end - starts[column]
                 for index in range(n):
-                    at, mx, my = 6 * np.int64(found[index]), mean[row], mean[found[index]]
-                    common, sx, sy = sums[at], sums[at + 1], sums[at + 2]
-                    dx, dy = sx - common * mx, sy - common * my
-                    xx, yy = sums[at + 3] - mx * (sx + dx), sums[at + 4] - my * (sy + dy)
-                    strengths[index] = _strength(
-                        sums[at + 5] - mx * sy - my * dx, xx, yy, common, full_overlap
-                    )
-                for index in range(n_near):
-                    place[near[index]] = k
+                    mean_x, mean_y = means[step, row], means[step, found[index]]
+                    strengths[index] = _strength_around(sums, found[index], mean_x, mean_y, full_overlap)
+                for rank in range(n_near):
+                    ranks[near[rank]] = k
                 n_near = _strongest(found, strengths, n, keys, near, sims)
-                for index in range(n_near):
-                    place[near[index]] = index
+                for rank in range(n_near):
+                    ranks[near[rank]] = rank
             entry = np.uint64(starts[rows.others[own]])
             while column_steps[entry] < step:
-                index = np.uint64(place[others[entry]])
-                weights[index], values[index] = 1.0, ratings[entry] - center * mean[others[entry]]
+                voter = np.uint64(ranks[others[entry]])
+                votes[voter, 0], votes[voter, 1] = 1.0, ratings[entry] - center * means[step, others[entry]]
                 entry += np.uint64(1)
-            total, weight, done = 0.0, 0.0, 0
-            for size in range(len(sizes)):
-                for index in range(done, min(sizes[size], n_near)):
-                    weight += weights[index] * sims[index]
-                    total += weights[index] * sims[index] * values[index]
-                    weights[index] = 0.0
-                done = sizes[size]
-                if weight > 0:
-                    guesses[slot, size] = center * mean[row] + total / weight
-        for index in range(n_near):
-            place[near[index]] = k
+            _guess(votes, sims, n_near, sizes, center * means[step, row], guesses[slot])
         found[n] = row
         for index in range(n + 1):
             for term in range(6):

@@ -71,11 +71,6 @@ class AdaptiveKNN(Neighbourhood):
         self.replay_rmse_ = table.div(self.n_replayed_, axis=0)[self.n_replayed_ > 0] ** 0.5 * self._unit
         return chosen
 
-    @property
-    def _unit(self) -> float:
-        low, high = self._history.scale
-        return high - low or 1.0
-
     def _replay(
         self, history: History, sides: tuple[Groups, Groups], sizes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:

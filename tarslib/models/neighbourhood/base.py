@@ -69,12 +69,17 @@ class Neighbourhood(Recommender):
         fading = fading[rows]
         levels = np.floor(fading / _LEVEL) * _LEVEL
         values = (history.rating - self._centres[codes])[rows]
-        self._votes = Votes(starts, items, values, np.exp(np.clip(levels - fading, -_LEVEL, 0)), levels)
+        weights = np.exp(np.clip(levels - fading, -_LEVEL, 0))
+        self._votes = Votes(starts, items, values, weights, levels, bool(levels.any()))
+
+    @property
+    def _unit(self) -> float:
+        low, high = self._history.scale
+        return high - low or 1.0
 
     def _oriented(self, sides: tuple[Groups, Groups], ratings: np.ndarray) -> tuple[Groups, Groups]:
         """The side that is compared, then the other, holding `ratings` as shares of the rating scale."""
-        low, high = self._history.scale
-        by_user, by_item = (side._replace(ratings=ratings[side.rows] / (high - low or 1.0)) for side in sides)
+        by_user, by_item = (side._replace(ratings=ratings[side.rows] / self._unit) for side in sides)
         return (by_item, by_user) if self.by == "item" else (by_user, by_item)
 
     def _link(self, sides: tuple[Groups, Groups], deviations: np.ndarray, emphasis: np.ndarray) -> Links:
