@@ -14,9 +14,9 @@ from tarslib.core.ids import as_ids, locate
 from tarslib.core.times import DAY, Moment, as_time
 from tarslib.data.dataset import Dataset
 from tarslib.models.history import History
-from tarslib.models.ranking import rank
+from tarslib.models.ranking import Product, rank
 
-Scorer = Callable[[Any], np.ndarray]
+Scorer = Callable[[Any], np.ndarray | Product]
 
 
 def _with_history(fit: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,7 +78,8 @@ class Recommender(BaseEstimator):
         users, items = as_ids(users), as_ids(items)
         what = f"A {len(users):,} by {len(items):,} array of scores"
         check_memory(8 * len(users) * len(items), what, "Use recommend, or score fewer users at a time.")
-        return self._id_scorer(items, self._history.now if time is None else as_time(time))(users)
+        score = self._id_scorer(items, self._history.now if time is None else as_time(time))
+        return np.asarray(score(users))
 
     def scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
         """`score_items` for fixed items and time, prepared once for many blocks of users."""
