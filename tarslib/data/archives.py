@@ -55,6 +55,8 @@ def files_at(path: Path) -> list[File]:
             ]
             if inside:
                 break
+        if len(inside) == 1:
+            return files_at(inside[0])
         return [File(file.name, file.read_bytes) for file in inside]
     with unreadable_as_error(path.name):
         if path.suffix.lower() == ".zip":

@@ -59,8 +59,12 @@ class Wanted:
 
     def header_row(self, rows: Iterable[Sequence[Any]]) -> int:
         """The first row that names enough of these columns, or else the likeliest one."""
-        scores = [(min(self.n_named(row), self.enough), min(sum(map(bool, row)), 3)) for row in rows]
-        return max(range(len(scores)), key=lambda n: (scores[n][0], scores[n][0] or scores[n][1]))
+        scores: list[tuple[int, int]] = []
+        for row in rows:
+            if (n_named := self.n_named(row)) >= self.enough:
+                return len(scores)
+            scores.append((n_named, min(sum(map(bool, row)), 3)))
+        return scores.index(max(scores))
 
     @property
     def enough(self) -> int:
@@ -94,16 +98,19 @@ class Wanted:
     def matches(self, role: str, header: Sequence[Any]) -> list[int]:
         """The places of the columns with the best claim to this role."""
         keys = [plain_name(name) for name in header]
-        for name in self._given(role):
+        is_item_table = "user" not in self.required
+        for name in self._given(role)[:: -1 if is_item_table else 1]:
+            if isinstance(name, int) and name not in header and 0 <= name < len(header) and self.by_position:
+                return [name]
             exact = [place for place, theirs in enumerate(header) if theirs == name]
             if places := exact or [place for place, key in enumerate(keys) if key == plain_name(name)]:
                 return places
-        is_item_table = "user" not in self.required
         # One name for the item column serves both tables, though the item table may have a usual one.
         if role in self.given and not (role == "item" and is_item_table):
             return []
         taken = {plain_name(name) for other in self.given for name in self._given(other)}
-        for names in USUAL_NAMES[role] + ["id"] * (role == "item" and is_item_table):
+        *sure, loose = USUAL_NAMES[role]
+        for names in [*sure, "id" if role == "item" and is_item_table else "", loose]:
             if places := [place for place, key in enumerate(keys) if key in set(names.split()) - taken]:
                 return places
         return []

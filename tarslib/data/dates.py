@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tarslib.data.table import Column
-from tarslib.data.values import NUMBER, read_numbers
+from tarslib.data.values import read_numbers
 
 NANOSECONDS_IN = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1, "days": 86_400 * 10**9}
 TIME_FORMATS = (*NANOSECONDS_IN, "excel", "dayfirst", "monthfirst")
@@ -16,6 +16,7 @@ TIME_FORMATS = (*NANOSECONDS_IN, "excel", "dayfirst", "monthfirst")
 _EPOCH_PERIOD = (1e8, 4.1e9)
 _EXCEL_1970 = 25_569
 _COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_NUMBER = r"[+-]?[0-9]+([.,][0-9]*)?([eE][+-]?[0-9]+)?"
 _ISO = r"[0-9]{4}([-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{4})([T ][0-9][0-9:.+\- ]*Z?)?"
 _NAMED_MONTHS = ["%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%Y %b %d", "%d %b %y"]
 _NUMBERED_MONTHS = {
@@ -46,7 +47,7 @@ def read_releases(column: Column, time_format: str | None) -> pd.DatetimeIndex:
         moments = np.full(len(text), "NaT", "datetime64[us]")
         moments[is_year] = (text[is_year].to_numpy(object).astype(int) - 1970).astype("datetime64[Y]")
         if is_date.any():
-            dates = _times(first.rows(is_date), _format_of_releases(time_format), None)
+            dates = _release_dates(first.rows(is_date), time_format)
             moments[is_date] = dates.tz_localize(None).to_numpy()
         times = pd.DatetimeIndex(moments[codes], tz="UTC")
     # pandas cannot subtract times that are three centuries apart.
@@ -56,28 +57,38 @@ def read_releases(column: Column, time_format: str | None) -> pd.DatetimeIndex:
     return _in_nanoseconds(column, times.where(~is_ancient, _EARLIEST_RELEASE))
 
 
-def _format_of_releases(time_format: str | None) -> str | None:
-    """What the log's format says about the item table, which seldom has the same pattern."""
-    if time_format and "%d" in time_format and "%m" in time_format:
-        return "dayfirst" if time_format.index("%d") < time_format.index("%m") else "monthfirst"
-    return time_format if time_format in ("dayfirst", "monthfirst", "excel") else None
+def _release_dates(column: Column, time_format: str | None) -> pd.DatetimeIndex:
+    """The item table is seldom written like the log, so the log's format only settles what is in doubt."""
+    try:
+        return _times(column, None, None)
+    except ValueError:
+        if time_format is None:
+            raise
+    if order := re.match(r"%([dm])\W%[dm]\W", time_format):
+        time_format = "dayfirst" if order[1] == "d" else "monthfirst"
+    return _times(column, time_format, None)
 
 
 def _times(column: Column, time_format: str | None, decimal: str | None) -> pd.DatetimeIndex:
     if column.cells.dtype.kind == "M":
         return pd.DatetimeIndex(pd.to_datetime(column.cells, utc=True, cache=False))
     if time_format and "%" in time_format:
-        return _parsed(column, column.text, time_format, f"does not fit time_format={time_format!r}.")
+        codes, first = column.distinct()
+        text = first.text.mask(first.text.isin(["now", "today"]))  # pandas reads these under any pattern
+        return _parsed(first, text, time_format, f"does not fit time_format={time_format!r}.")[codes]
     unit = None if time_format in _NUMBERED_MONTHS else time_format
-    if unit or column.cells.dtype.kind in "iuf" or column.text[:100].str.fullmatch(NUMBER).mean() > 0.5:
+    if unit or column.cells.dtype.kind in "iuf" or column.text.iloc[:100].str.fullmatch(_NUMBER).mean() > 0.5:
         return _from_numbers(column, _numbers(column, decimal), unit)
-    text = column.text if column.text.str.fullmatch(_ISO).all() else _as_iso(column, time_format)
-    return _parsed(column, text, "ISO8601", f"is not a valid time. {_PATTERN_ADVICE}")
+    problem = f"is not a valid time. {_PATTERN_ADVICE}"
+    if column.text.str.fullmatch(_ISO).all():
+        return _parsed(column, column.text, "ISO8601", problem)
+    codes, first = column.distinct()
+    return _parsed(first, _as_iso(first, time_format), "ISO8601", problem)[codes]
 
 
 def _parsed(column: Column, text: pd.Series, pattern: str, problem: str) -> pd.DatetimeIndex:
-    times = pd.DatetimeIndex(pd.to_datetime(text, format=pattern, utc=True, errors="coerce"))
-    column.refuse(times.isna() | text.isin(["now", "today"]), problem)  # pandas reads those under any pattern
+    times = pd.to_datetime(text.to_numpy(object), format=pattern, utc=True, errors="coerce", cache=False)
+    column.refuse(times.isna(), problem)
     return times
 
 
@@ -97,7 +108,7 @@ def _numbers(column: Column, decimal: str | None) -> np.ndarray:
         except ValueError:
             is_rounded = column.text.str.fullmatch(r"[0-9][.,][0-9]{1,5}E\+1[0-9]")
             column.refuse(is_rounded, "was rounded by a spreadsheet. Export the times with all their digits.")
-    return read_numbers(column, decimal, " The column's other times are numbers.")
+    return read_numbers(column, decimal, " The column's times are being read as numbers.")
 
 
 def _from_numbers(column: Column, numbers: np.ndarray, unit: str | None) -> pd.DatetimeIndex:
@@ -108,7 +119,7 @@ def _from_numbers(column: Column, numbers: np.ndarray, unit: str | None) -> pd.D
             return compact
         unit = _epoch_unit(column, numbers, middle)
     if unit == "excel":
-        numbers, unit = np.round((numbers - _EXCEL_1970) * 86_400).astype(np.int64), "s"
+        numbers, unit = np.round((numbers - _EXCEL_1970) * 86_400.0), "s"
     scale = NANOSECONDS_IN[unit]
     column.refuse(np.abs(numbers) > 9.2e18 / scale, f"is too large for a time in {unit}.")
     if numbers.dtype.kind == "f":
@@ -171,7 +182,7 @@ def _iso_days(column: Column, days: pd.Series, order: str | None) -> pd.Series:
     plain = pd.concat(map(reading, _NAMED_MONTHS), axis="columns").bfill(axis="columns").iloc[:, 0]
     readings = [plain.fillna(reading(pattern)) for pattern in _NUMBERED_MONTHS[order]]
     best = max(readings, key=pd.Series.count)
-    column.refuse(best.isna().to_numpy()[codes], f"is not a date like the column's others. {_PATTERN_ADVICE}")
+    column.refuse(best.isna().to_numpy()[codes], f"is no date, or is unlike the others. {_PATTERN_ADVICE}")
     for rival in readings:
         if not rival.hasnans and (differs := rival != best).any():
             column.refuse(

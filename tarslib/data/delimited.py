@@ -19,7 +19,7 @@ HEADER_WITHIN = 50
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 # Stands in for a separator of several characters, such as "::", which CSV parsers do not take.
 _LONG_SEP = "\x1f"
-_SEPARATORS = f",;\t|{_LONG_SEP}"
+_SEPARATORS = f"{_LONG_SEP}\t;,|"  # a comma may be part of a column's name where a tab never is
 
 
 def decode(content: bytes, name: str, encoding: str | None, *, warn: bool = True) -> str:
@@ -71,8 +71,10 @@ def read_delimited(text: str, name: str, wanted: Wanted | None, sep: str | None)
 
 
 def _sniff(header: str, name: str) -> str:
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(_SEPARATORS)
     try:
-        sep = csv.Sniffer().sniff(header.replace("::", _LONG_SEP), _SEPARATORS).delimiter
+        sep = sniffer.sniff(header.replace("::", _LONG_SEP), _SEPARATORS).delimiter
     except csv.Error:
         raise ValueError(
             f"{name}: found no columns in {header[:80]!r}. Name the separator with sep=."
@@ -122,7 +124,8 @@ def _cells(text: str, name: str, sep: str, first_row: int) -> pd.DataFrame:
     cells = cells.set_axis(range(width), axis="columns")
     if not uneven:
         return cells.set_axis(rows)
-    evened = [_evened(row, line, name, width, dialect) for row, line in uneven.items()]
+    may_end_empty = ((cells[width - 1] == "") & (cells[0] != "")).any()
+    evened = [_evened(row, line, name, width, dialect, may_end_empty) for row, line in uneven.items()]
     cells = cells.set_axis(np.setdiff1d(rows, list(uneven), assume_unique=True))
     return pd.concat([cells, pd.DataFrame(evened, index=list(uneven), dtype=str)]).sort_index()
 
@@ -134,10 +137,12 @@ def _uses_quotes(text: str, sep: str) -> bool:
     return sep not in ("\t", "|") or not re.search(rf'[{sep}]"[^"{sep}\n]+" *[^ "{sep}\n]', text)
 
 
-def _evened(row: int, line: str, name: str, width: int, dialect: dict[str, Any]) -> list[str]:
-    """Empty cells at the end of a row may be missing or surplus. Any other surplus has shifted something."""
+def _evened(
+    row: int, line: str, name: str, width: int, dialect: dict[str, Any], may_end_empty: bool
+) -> list[str]:
+    """A row's last empty cells may be missing, or surplus unless a shifted row would look the same."""
     cells = next(csv.reader([line], **dialect))
-    if any(cell.strip() for cell in cells[width:]):
+    if len(cells) > width and any(cell.strip() for cell in cells[0 if may_end_empty else width :]):
         shown = line.replace(_LONG_SEP, "::")[:80]
         raise ValueError(
             f"{name}, row {row}: {shown!r} has {len(cells)} cells, but there are {width} columns. "

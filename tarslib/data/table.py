@@ -80,6 +80,8 @@ class Column:
 def _as_text(cell: Any) -> str:
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
         return " ".join(sorted(map(str, cell)) if isinstance(cell, set | frozenset) else map(str, cell))
+    if isinstance(cell, dict) and all(isinstance(count, int) for count in cell.values()):
+        return " ".join(str(word) for word, count in cell.items() for _ in range(count))
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_BELOW:
         return str(int(cell))
     if isinstance(cell, bytes):

@@ -1,5 +1,6 @@
 """Turns a user's tables into the two tables of a Dataset."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,9 @@ from tarslib.data.dates import TIME_FORMATS, read_releases, read_times
 from tarslib.data.identifiers import read_ids
 from tarslib.data.table import Column, Table
 from tarslib.data.values import read_labels, read_numbers, read_prose
+
+# In a log, a looser name such as "name" or "year" is as likely to be about the user or the row.
+_ABOUT_THE_ITEM = {*DESCRIPTIONS, "movietitle", "booktitle", "abstract", "genres", "genre", "category"}
 
 
 def tidy(
@@ -27,15 +31,18 @@ def tidy(
     in_log, in_items = Wanted.of_both_tables(columns)
     log = _as_table(log, "The log", in_log)
     found = _find(log, in_log)
-    if log.frame.empty:
-        raise ValueError(f"{log.source} has no rows.")
-
-    table = None if items is None else _as_table(items, "The item table", in_items)
-    if table is None or not len(table.frame):
+    if items is None or (isinstance(items, pd.DataFrame) and not len(items)):
         [item] = read_ids(found["item"])
         described = _described_in_log(log, item, in_items, time_format)
     else:
+        table = _as_table(items, "The item table", in_items)
         about = _find(table, in_items)
+        if len(about) == 1 < table.frame.shape[1] and isinstance(items, Table):
+            warnings.warn(
+                f"{table.source}: none of {list(table.frame.columns)} is known as a description. "
+                "Name them, as in columns={'title': NAME, 'text': NAME}.",
+                stacklevel=2,
+            )
         item, ids = read_ids(found["item"], about["item"])
         described = _each_item_once(_descriptions(about, ids, time_format), about["item"])
 
@@ -68,6 +75,8 @@ def _as_table(frame: pd.DataFrame | Table, source: str, wanted: Wanted) -> Table
 
 def _find(table: Table, wanted: Wanted) -> dict[str, Column]:
     places = wanted.find(list(table.frame.columns), table.source)
+    if table.frame.empty:
+        raise ValueError(f"{table.source} has no rows.")
     return {role: table.column(place) for role, place in places.items()}
 
 
@@ -110,9 +119,8 @@ def _described_in_log(log: Table, item: pd.Index, wanted: Wanted, time_format: s
 
     A column that varies within an item is about the row, like a review, and would leak it into training.
     """
-    roles = tuple(role for role in DESCRIPTIONS if role != "released" or role in wanted.given)
-    header = list(log.frame.columns)
-    roles = tuple(role for role in roles if wanted.given.get(role) or len(wanted.matches(role, header)) == 1)
+    sure = [name for name in log.frame.columns if plain_name(name) in _ABOUT_THE_ITEM]
+    roles = tuple(r for r in DESCRIPTIONS if wanted.given.get(r) or len(wanted.matches(r, sure)) == 1)
     about = _find(log, replace(wanted, required=(), optional=roles))
     if not about:
         return pd.DataFrame(index=item[:0])

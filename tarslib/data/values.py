@@ -8,7 +8,7 @@ import pandas as pd
 
 from tarslib.data.table import Column
 
-NUMBER = r"[+-]?([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
+_NUMBER = r"[+-]?([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
 
 _NO_LABEL = {"", "(no genres listed)"}
 
@@ -19,8 +19,16 @@ def read_numbers(column: Column, decimal: str | None, advice: str = "") -> np.nd
         numbers = column.cells.to_numpy(float, na_value=np.nan)
         column.refuse(~np.isfinite(numbers), f"is not a finite number.{advice}")
         return numbers
+    if column.cells.dtype == object:  # a sheet's or JSON's true numbers have no decimal mark to read
+        is_number = np.array([isinstance(cell, int | float) for cell in column.cells])
+        if is_number.any():
+            numbers = column.cells.where(is_number, 0).to_numpy(float, copy=True)
+            column.refuse(~np.isfinite(numbers), f"is not a finite number.{advice}")
+            if not is_number.all():
+                numbers[~is_number] = read_numbers(column.rows(~is_number), decimal, advice)
+            return numbers
     codes, column = column.distinct()
-    column.refuse(~column.text.str.fullmatch(NUMBER), f"is not a finite number.{advice}")
+    column.refuse(~column.text.str.fullmatch(_NUMBER), f"is not a finite number.{advice}")
     decimal = decimal or _decimal_mark(column)
     group = "." if decimal == "," else ","
     shape = rf"[+-]?([0-9]*|[1-9][0-9]{{0,2}}([{group}][0-9]{{3}})+)([{decimal}][0-9]*)?([eE].*)?"

@@ -38,6 +38,7 @@ def times_of(values, **options):
         (["2024-01-31 00:05:00 UTC", "2024-02-01 08:30:00,0 -0500"], EXACT),
         (["2024/01/31", "2024/2/1"], DAYS),
         (["31/01/2024", "01/02/2024"], DAYS),
+        (["31.01.2024", "01.02.2024"], DAYS),
         (["31.1.2024 0:05", "1.2.2024 13:30:00"], EXACT),
         (["1/31/24 12:05 AM", "2/1/24 1:30\u202fpm"], EXACT),
         (["31-Jan-2024", "February 1st, 2024"], DAYS),
@@ -104,6 +105,12 @@ def test_one_bad_time_is_pointed_out(good, bad):
         times_of([good, good, bad, good])
 
 
+@pytest.mark.parametrize("unit", ["excel", "s", "ns"])
+def test_a_huge_number_does_not_wrap_around(unit):
+    with pytest.raises(ValueError, match="too large"):
+        times_of([1e30], time_format=unit)
+
+
 def test_a_pattern_must_fit_every_row():
     with pytest.raises(ValueError, match=r"row 1.*'today' does not fit"):
         times_of(["31.01.2024", "today"], time_format="%d.%m.%Y")
@@ -127,3 +134,9 @@ def test_release_dates_take_the_logs_order_of_day_and_month(tmp_path):
     )
     with pytest.raises(ValueError, match=r"items.csv, row 2, column 'released'.*dayfirst"):
         load(tmp_path, items=items)
+
+
+@pytest.mark.parametrize("released", ["2001-04-25", "20010425", "37006"])
+def test_the_logs_format_binds_release_dates_only_where_they_need_it(tmp_path, released):
+    data = load(tmp_path, "user,item,time\na,1,45322", f"item,released\n1,{released}", time_format="excel")
+    assert data.items["released"].tolist() == utc("2001-04-25")

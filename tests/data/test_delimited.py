@@ -38,6 +38,7 @@ SAVED = {
     "a title": lambda text: "Ratings by user, item list; 2024\nUser,all\n\n" + text,
     "Excel's separator line": lambda text: "sep=;\n" + separated(text, ";"),
     "extra columns": lambda text: text.replace("\n", ",note,x\n"),
+    "a comma in a name": lambda text: separated(text, ";").replace("\n", ";notes, if any\n"),
     "surplus empty cells": lambda text: below_header(text, lambda rows: rows.replace("\n", ",\n")),
     "missing empty cells": lambda text: text.replace(",\n", "\n"),
 }
@@ -83,6 +84,8 @@ def test_numbered_columns_stand_for_a_header(tmp_path):
     data = load(tmp_path, LOG.split("\n", 1)[1], ITEMS, columns=numbers)
     assert_is_the_log(data)
     assert_has_the_items(data)
+    numbers |= {"item": [1, 0], "title": 1, "categories": 2, "released": 3}
+    assert_has_the_items(load(tmp_path, *(text.split("\n", 1)[1] for text in (LOG, ITEMS)), columns=numbers))
 
 
 @pytest.mark.parametrize(
@@ -97,6 +100,7 @@ def test_numbered_columns_stand_for_a_header(tmp_path):
         (LOG.replace("\nbo", '\n"bo'), {}, "log.csv, row 3: a value opens with a quote"),
         (LOG.replace("\nann", '\n"ann'), {}, "log.csv, row 2: a value opens with a quote"),
         (LOG.replace("\nbo,2,0", "\n\nbo,2,x"), {}, "log.csv, row 4, column 'rating': 'x'"),
+        ("user,item,time,rating,note\na,1,2024-01-01,4,\na,2,2024-01-01,4,5,", {}, "row 3: .*6 cells"),
         (LOG + "cy,4", {}, "log.csv, row 5, column 'time': an empty cell"),
         (LOG.replace("bo", "bø").encode("cp1252"), {"encoding": "utf-8"}, "log.csv, row 3: .* not utf-8"),
         (LOG, {"encoding": "utf-9"}, "Unknown encoding"),

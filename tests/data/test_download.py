@@ -45,6 +45,7 @@ def test_a_set_is_downloaded_once(server, tmp_path):
     first, second = tl.load("ml-1m"), tl.load("ml-1m")
     assert (first.name, len(first), len(second), server.n_requests) == ("ml-1m", 100_004, 100_004, 1)
     assert [path.name for path in (tmp_path / "ml-1m").iterdir()] == ["ml-1m.zip"]
+    assert len(tl.load(tmp_path / "ml-1m")) == 100_004
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,7 @@ CITEULIKE = {
     "citeulike_id_doc_id_map.csv": "citeulike_id,doc_id\n43,0\n42,2\n44,1\n",
     "userhash_user_id_map.csv": "hash,id\nab,0\ncd,1\n",
     "mult.dat": "2 2:1 0:2\n0\n1 1:3\n",
-    "terms.csv": "gene\nneural net\nnull\n",
+    "terms.csv": 'gene\n"neural net"\nnull\n',
 }
 
 
@@ -101,7 +101,8 @@ def citeulike(folder, changes):
 
 
 def test_citeulike(tmp_path):
-    data = citeulike(tmp_path, {})
+    with pytest.warns(UserWarning, match="2 rows are left out"):
+        data = citeulike(tmp_path, {})
     rows = [["ab", 42, *utc("2005-03-01 09:00")], ["cd", 43, *utc("2006-01-01")]]
     assert data.interactions.to_numpy().tolist() == rows
     assert data.items["words"].to_dict() == {
@@ -120,6 +121,7 @@ def test_citeulike(tmp_path):
         ({"mult.dat": "0\n1 x\n0"}, "mult.dat, row 2.*not a line of word counts"),
         ({"mult.dat": "0\n0\n1 3:1"}, "mult.dat, row 3.*beyond the 3"),
         ({"mult.dat": "0\n0"}, "map.csv, row 3, column 'document': '2' is not a line of mult.dat"),
+        ({"terms.csv": "a\n\nb\nc"}, "terms.csv, row 2.*is no term"),
         ({"userhash_user_id_map.csv": "hash,id\nzz,0"}, "No row of ratings.csv"),
     ],
 )

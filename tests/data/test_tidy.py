@@ -113,6 +113,7 @@ def test_a_frames_ids(ids, expected):
         ("item,title\ntt1,One", "No item of log.csv"),
         ("item,title\n1,One\n1,Uno", "items.csv, row 3, column 'item': '1' is described differently"),
         ("item,title\n1,One\n,Two", "items.csv, row 3, column 'item': an empty cell"),
+        ("item,title\n", "items.csv has no rows"),
         ("key,title\n1,One", "items.csv has no item column"),
         ("item,year\n1,soon", "items.csv, row 2, column 'year': 'soon'.*'released': None"),
     ],
@@ -175,7 +176,7 @@ def test_labels_become_tuples(cell):
 
 
 def test_a_log_describes_items_only_by_what_never_varies():
-    log = frame(item=[1, 1], title="Heat", text=["Loved it", "Too long"])
+    log = frame(item=[1, 1], title="Heat", summary="Fine", text=["Loved it", "Too long"])
     assert tl.Dataset(log).items.to_dict("list") == {"title": ["Heat"]}
     with pytest.raises(ValueError, match="row 1, column 'text': 'Too long'"):
         tl.Dataset(log, columns={"text": "text"})
@@ -192,3 +193,20 @@ def test_an_index_may_hold_columns_and_the_frames_are_left_alone():
     assert items.equals(before[1])
     with pytest.raises(ValueError, match="no item column"):
         tl.Dataset(log, items.reset_index(drop=True))
+
+
+def test_true_numbers_among_text_ignore_the_decimal_mark():
+    assert tl.Dataset(frame(rating=[1.234, "2,5"]), decimal=",").interactions["rating"].tolist() == [
+        1.234,
+        2.5,
+    ]
+
+
+def test_an_item_table_that_describes_nothing_says_so(tmp_path):
+    with pytest.warns(UserWarning, match=r"items.csv: none of .*'Titel'"):
+        assert load(tmp_path, items="id,doi,Titel\n1,10.1/x,Eins").items.index.tolist() == [1, 2, 3]
+
+
+def test_words_may_be_lists_or_counts():
+    items = pd.DataFrame({"item": [1, 2], "words": [["gene", "cell"], {"gene": 2, "cell": 1}]})
+    assert tl.Dataset(frame(), items).items["words"].tolist() == ["gene cell", "gene gene cell"]
