@@ -10,7 +10,7 @@ from tarslib.batch.copies import copy_notebooks
 from tarslib.batch.folder import INDEX, MANIFEST, read_manifest
 from tarslib.batch.manifest import differences, jobs_to_repeat
 from tarslib.batch.notebooks import find_notebooks
-from tarslib.batch.plan import Job, plan
+from tarslib.batch.plan import Job, check_data_exists, plan
 from tarslib.core.checks import check_number
 from tarslib.data.bundled import bundled_folder
 
@@ -53,6 +53,7 @@ def _run(args: argparse.Namespace) -> int:
     if args.list:
         print(*map(_listing, jobs), sep="\n\n")
         return 0
+    check_data_exists(jobs)
 
     from tarslib.batch.run import failures, run
 

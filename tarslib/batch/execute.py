@@ -47,7 +47,8 @@ def execute(
             progress_bar=show_bar and {"desc": path.stem, "leave": False},
             # As in JupyterLab, a notebook can import the modules that lie beside it.
             extra_arguments=[
-                f"--IPKernelApp.code_to_run=__import__('sys').path.append({str(path.parent)!r})"
+                f"--IPKernelApp.code_to_run=__import__('sys').path.append({str(path.parent)!r})",
+                "--IPKernelApp.log_level=CRITICAL",  # a busy machine's kernels log errors as they shut down
             ],
             on_notebook_start=lambda notebook: live.append(notebook),
             store_widget_state=False,

@@ -1,11 +1,13 @@
 """What a run will do. Every name and value is checked here, before anything runs."""
 
 from collections import Counter
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tarslib.batch.notebooks import Notebook, bundled_notebooks, find_preset
 from tarslib.batch.values import convert, read_mapping
 from tarslib.core.checks import check_choice
+from tarslib.data.loading import NAMES, load
 
 
 class Job(NamedTuple):
@@ -38,6 +40,14 @@ def job_for(notebook: Notebook, written: dict[str, Any]) -> Job:
     """The values that this notebook declares, each in its declared type."""
     kinds = {name: parameter.kind for name, parameter in notebook.parameters.items() if name in written}
     return Job(notebook, {name: convert(name, written[name], kind) for name, kind in kinds.items()})
+
+
+def check_data_exists(jobs: list[Job]) -> None:
+    """A misspelt data set would otherwise fail every notebook in turn."""
+    for job in jobs:
+        for source in (job.values[name] for name in ("ratings_data", "text_data") if name in job.values):
+            if source not in NAMES and not Path(source).expanduser().exists():
+                load(source)  # raises, with the nearest name
 
 
 def _check_notebook_names(notebooks: list[Notebook]) -> None:

@@ -11,7 +11,7 @@ from tarslib.batch.folder import INDEX, MANIFEST, claimed, write_manifest
 from tarslib.batch.manifest import new_manifest
 from tarslib.batch.notebooks import find_notebooks
 from tarslib.batch.pages import write_page
-from tarslib.batch.plan import Job, plan
+from tarslib.batch.plan import Job, check_data_exists, plan
 from tarslib.batch.run import failures, read_report, run
 from tarslib.batch.values import as_text, read_mapping
 from tarslib.core.checks import check_choice
@@ -25,6 +25,7 @@ _EXAMPLE = "For example:\n  notebooks: [06]\n  parameters: {ratings_data: ml-100
 def sweep(path: Path, out: Path) -> list[str]:
     """Run the sweep, and return its failures. The table is brought up to date after every run."""
     swept, plans = _plan_sweep(path)
+    check_data_exists([job for jobs in plans for job in jobs])
     names = [f"run-{number:0{len(str(len(plans)))}}" for number in range(1, len(plans) + 1)]
     files = [INDEX, MANIFEST, TABLE, *names]
     # A parameter may be called `metric`, as one of the table's own columns is.

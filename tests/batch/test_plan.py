@@ -58,6 +58,8 @@ def test_a_parameters_cell_is_read_and_never_run():
         ("--preset tuned", "Unknown preset 'tuned'"),
         ("--preset typo.yaml", "'lable'. Did you mean 'label'?"),
         ("--preset absent.yaml", "absent.yaml"),
+        ("copy -p ratings_data ml-1n", "Did you mean 'ml-1m'?"),
+        ("copy -p ratings_data logs/absent.csv", "no file or folder"),
         ("--jobs 0", "--jobs must be"),
         ("--repeat typo.yaml", "not the manifest"),
         ("--repeat results 1", "only -p"),
@@ -65,7 +67,7 @@ def test_a_parameters_cell_is_read_and_never_run():
 )
 def test_a_bad_request_is_refused_before_anything_is_written(command, arguments, message):
     Path("typo.yaml").write_text("lable: x")
-    write_notebook("copy/01_first.ipynb", "")
+    write_notebook("copy/01_first.ipynb", 'ratings_data = "movielens-sample"')
     assert message in command("run", *arguments.split(), status=2)
     assert not Path("results").exists()
 
@@ -84,3 +86,15 @@ def test_help_loads_nothing_of_jupyter():
     )
     assert "sweep" in shown.stdout
     assert not any(f" {name}\n" in shown.stderr for name in ("papermill", "nbconvert", "matplotlib"))
+
+
+def test_tune_and_replication_hand_over_typed_values_and_paths(command, shipped, monkeypatch):
+    calls = []
+    monkeypatch.setattr("tarslib.study.tuning.write_tuned", lambda *given: calls.append(given))
+    monkeypatch.setattr("tarslib.study.replication.write_report", lambda *given: calls.append(given))
+    command("tune", "--preset", "paper", "-p", "seed", "3")
+    command("replication", "results")
+    assert calls == [
+        ({"label": "0104257", "seed": 3, "text_cutoff": "2001-06-15"}, shipped / "parameters" / "tuned.json"),
+        (Path("results"), Path("docs")),
+    ]
