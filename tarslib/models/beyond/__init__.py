@@ -2,5 +2,6 @@
 
 from tarslib.models.beyond.decay import DecayEASE, DecayItemKNN, DecayPopularity
 from tarslib.models.beyond.learned_drift import LearnedDriftCTR, learn_drift
+from tarslib.models.beyond.ranker import TimeRanker
 
-__all__ = ["DecayEASE", "DecayItemKNN", "DecayPopularity", "LearnedDriftCTR", "learn_drift"]
+__all__ = ["DecayEASE", "DecayItemKNN", "DecayPopularity", "LearnedDriftCTR", "TimeRanker", "learn_drift"]

@@ -68,3 +68,22 @@ def quadratic_forms(start: int, stop: int, vectors: Csr, square: np.ndarray, out
                 inner += values[other] * line[columns[other]]
             total += 2 * values[slot] * inner
         out[row] = total
+
+
+@kernel
+def add_dense_product(left: Csr, right: np.ndarray, out: np.ndarray) -> None:
+    starts, columns, values = left
+    for row in range(len(out)):
+        sums = out[row]
+        for slot in range(starts[row], starts[row + 1]):
+            value, factors = np.float32(values[slot]), right[columns[slot]]
+            for column in range(len(sums)):
+                sums[column] += value * factors[column]
+
+
+@kernel
+def add_squares(values: np.ndarray, out: np.ndarray) -> None:
+    for row in range(len(values)):
+        line = values[row]
+        for column in range(len(out)):
+            out[column] += np.float64(line[column]) ** 2

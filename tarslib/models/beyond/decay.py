@@ -7,6 +7,7 @@ from scipy import sparse
 
 from tarslib.core.checks import check_memory, check_number, check_positive
 from tarslib.core.ids import id_hashes
+from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.times import Duration, in_days
 from tarslib.models.base import Recommender
 from tarslib.models.baselines import Popularity
@@ -14,6 +15,8 @@ from tarslib.models.beyond.ease import Ease
 from tarslib.models.beyond.matrices import dense_product, largest_products
 from tarslib.models.history import History
 from tarslib.models.recency import half_life_days, halved, show_half_life
+
+_USERS_PER_BLOCK = 32
 
 
 class DecayPopularity(Popularity):
@@ -69,14 +72,17 @@ class _ItemToItem(Recommender):
     def _scorer(self, items: np.ndarray, day: float) -> Callable[[np.ndarray], np.ndarray]:
         is_seen = self._history.is_seen(items)
 
+        def fill(start: int, stop: int, users: np.ndarray, scores: np.ndarray) -> None:
+            for first in range(start * _USERS_PER_BLOCK, stop * _USERS_PER_BLOCK, _USERS_PER_BLOCK):
+                block = slice(first, first + _USERS_PER_BLOCK)
+                seen = self._spread(self.profiles_[users[block]])
+                seen[users[block] < 0] = self.popularity_
+                np.multiply(seen.take(items, axis=1, mode="clip"), is_seen, out=scores[block])
+
         def score(users: np.ndarray) -> np.ndarray:
             scores = np.empty((len(users), len(items)))
-            step = max(1, 2**22 // self._history.n_seen)  # a few items must not cost all users' whole rows
-            for start in range(0, len(users), step):
-                block = users[start : start + step]
-                seen = self._spread(self.profiles_[block])
-                seen[block < 0] = self.popularity_
-                np.multiply(seen.take(items, axis=1, mode="clip"), is_seen, out=scores[start : start + step])
+            with one_blas_thread():
+                in_threads(fill, -(-len(users) // _USERS_PER_BLOCK), users, scores)
             return scores
 
         return score

@@ -4,7 +4,6 @@ import numpy as np
 from scipy import sparse
 
 from tarslib.core.checks import check_memory
-from tarslib.core.kernels import one_blas_thread
 from tarslib.models.beyond.matrices import dense_product, quadratic_forms, ridge_inverse
 
 
@@ -31,8 +30,7 @@ class Ease:
         """`profiles @ B`."""
         own = profiles.tocoo()
         if self.by_users:
-            with one_blas_thread():
-                neighbours = self.inverse @ dense_product(profiles, self.columns).T
+            neighbours = self.inverse @ dense_product(profiles, self.columns).T
             scores = (self.columns @ neighbours).T
             scores[own.coords] -= own.data
         else:

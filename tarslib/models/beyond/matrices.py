@@ -11,8 +11,22 @@ from tarslib.models.beyond import _matrix_kernels as kernels
 def dense_product(left: sparse.sparray, right: sparse.sparray) -> np.ndarray:
     """`left @ right` as a dense array."""
     out = np.zeros((left.shape[0], right.shape[1]))
-    in_threads(kernels.add_product, len(out), _arrays(left), _arrays(right), out)
+    kernels.add_product(0, len(out), _arrays(left), _arrays(right), out)
     return out
+
+
+def times_dense(left: sparse.sparray, right: np.ndarray) -> np.ndarray:
+    """`left @ right` in float32. Unlike with BLAS, a column's rounding never depends on the other columns."""
+    out = np.zeros((left.shape[0], right.shape[1]), np.float32)
+    kernels.add_dense_product(_arrays(left), np.ascontiguousarray(right, np.float32), out)
+    return out
+
+
+def column_sizes(values: np.ndarray) -> np.ndarray:
+    """Each column's root mean square, or 1 where that is 0."""
+    squares = np.zeros(values.shape[1])
+    kernels.add_squares(values, squares)
+    return np.where(squares > 1e-60, np.sqrt(squares / len(values)), 1).astype(np.float32)
 
 
 def largest_products(vectors: sparse.sparray, k: int, keys: np.ndarray) -> sparse.csr_array:
@@ -27,7 +41,8 @@ def largest_products(vectors: sparse.sparray, k: int, keys: np.ndarray) -> spars
 
 def ridge_inverse(vectors: sparse.sparray, penalty: float) -> np.ndarray:
     """The inverse of `vectors @ vectors.T + penalty I`, made in the space of that one matrix."""
-    gram = dense_product(vectors, vectors.T)
+    gram = np.zeros((vectors.shape[0],) * 2)
+    in_threads(kernels.add_product, len(gram), _arrays(vectors), _arrays(vectors.T), gram)
     gram[np.diag_indices_from(gram)] += penalty
     with one_blas_thread():  # LAPACK's rounding varies with its thread count
         factor, failed = lapack.dpotrf(gram.T, overwrite_a=True, clean=False)

@@ -1,0 +1,104 @@
+"""`TimeRanker`'s training examples: the past replayed, one window at a time."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from tarslib.core.kernels import in_threads
+from tarslib.core.times import DAY
+from tarslib.models.beyond.snapshot import FIRST_GUESS, Snapshot
+from tarslib.models.history import History
+from tarslib.models.ranking import seeded_hashes
+
+WINDOW_SHARE = 0.12
+_MOST_WINDOWS = 5
+_USERS_PER_WINDOW = 1_500
+_ENOUGH_USERS = 3_500
+_MISSES_PER_USER = 150
+_USERS_PER_BLOCK = 64
+
+
+def window_starts(history: History, horizon: float | None) -> Iterator[pd.Timestamp]:
+    """Moments that have rows on both sides, latest first: a horizon apart, or else equal shares of rows."""
+    times = history.all_rows.interactions["time"]
+    steps = np.arange(1, _MOST_WINDOWS + 1)
+    if horizon is None:
+        rows = (len(times) * (1 - WINDOW_SHARE * steps)).astype(int)
+    else:
+        rows = np.searchsorted((times - history.now) / DAY, -history.age.min() - horizon * steps)
+    return (start for start in times.iloc[rows].unique() if start > times.iloc[0])
+
+
+def examples(
+    history: History,
+    starts: Iterator[pd.Timestamp],
+    horizon: float,
+    min_rating: float,
+    snapshot: Callable[[History, np.ndarray], Snapshot],
+    seed: int,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Pairs with their signals, `hit` and `weight`; and a row on each window that they come from."""
+    parts, windows = [], []
+    for start in starts:
+        then = History(history.all_rows.before(start), start)
+        rows = history.all_rows.interactions
+        rows = rows[(rows["time"] >= start) & ((rows["time"] - start) / DAY <= horizon)]
+        unseen = _unseen_candidates(history, then, rows, horizon)
+        hits = _hits(then, unseen, rows[rows["rating"] >= min_rating] if "rating" in rows else rows)
+        users = np.flatnonzero(np.diff(hits.indptr))
+        users = users[
+            np.argsort(seeded_hashes(then.users[users], seed, str(len(windows))))[:_USERS_PER_WINDOW]
+        ]
+        if len(users):
+            parts += _sample(snapshot(then, unseen), users, hits, [seed, len(windows)])
+            windows.append((start, rows["time"].max(), len(users), hits[users].nnz))
+        if sum(window[2] for window in windows) >= _ENOUGH_USERS:
+            break
+    table = pd.DataFrame(windows, columns=["start", "last row", "users", "hits"])
+    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"hit": [], "weight": []}), table
+
+
+def _unseen_candidates(history: History, then: History, rows: pd.DataFrame, horizon: float) -> np.ndarray:
+    """Items that were out by the window's end. Those still unseen at `now` must not shape the fit."""
+    ids = then.items[then.n_seen :]
+    is_out = pd.Index(rows["item"].unique()).get_indexer(ids) >= 0
+    if "released" in then.train.items:
+        is_out |= ((then.train.items["released"].reindex(ids) - then.now) / DAY <= horizon).to_numpy()
+    return then.n_seen + np.flatnonzero(is_out & history.is_seen(history.items.get_indexer(ids)))
+
+
+def _hits(then: History, unseen: np.ndarray, rows: pd.DataFrame) -> sparse.csr_array:
+    """Known users by candidates: the pairs of `rows` that were new."""
+    items = then.items[: then.n_seen].append(then.items[unseen])
+    user, item = then.users.get_indexer(rows["user"]), items.get_indexer(rows["item"])
+    shape, known = (then.n_users, len(items)), user >= 0
+    taken = sparse.csr_array((np.ones(known.sum(), bool), (user[known], item[known])), shape=shape)
+    return taken > sparse.csr_array((np.ones(len(then.user), bool), (then.user, then.item)), shape=shape)
+
+
+def _sample(
+    snapshot: Snapshot, users: np.ndarray, hits: sparse.csr_array, seed: list[int]
+) -> list[pd.DataFrame]:
+    """Every hit, and misses drawn mostly from the top of the list, each weighted by those it stands for."""
+
+    def of_block(first: int) -> pd.DataFrame:
+        block = users[first : first + snapshot.users_per_block]
+        is_hit, chance = hits[block].toarray().T, np.empty((hits.shape[1], len(block)), np.float32)
+
+        def choose(blend: np.ndarray) -> np.ndarray:
+            np.exp(blend, out=chance)
+            chance[snapshot.pair_signals.profiles[1][block].tocoo().coords[::-1]] = 0
+            np.multiply(chance, _MISSES_PER_USER / chance.sum(axis=0), out=chance)
+            return is_hit | (np.random.default_rng([*seed, first]).random(chance.shape, np.float32) < chance)
+
+        _, item, user, signals = snapshot.pairs(block, FIRST_GUESS, choose)
+        hit = is_hit[item, user]
+        # Between counting every hit alike, as precision does, and every user alike, as recall does.
+        weight = np.where(hit, np.sqrt(10 / is_hit.sum(axis=0))[user], 1 / np.minimum(chance[item, user], 1))
+        return signals.assign(hit=hit, weight=weight)
+
+    firsts = range(0, len(users), snapshot.users_per_block)
+    ranges = in_threads(lambda start, stop: [of_block(first) for first in firsts[start:stop]], len(firsts))
+    return [part for parts in ranges for part in parts]
