@@ -4,6 +4,8 @@ There the step from the prior solves (I + S'S) step = pull, where S has a line s
 row's n entries with c > b. While n < k, Woodbury's identity trades that for the n-by-n matrix I + SS'.
 """
 
+from typing import Any
+
 import llvmlite.binding
 import numba
 import numpy as np
@@ -15,7 +17,7 @@ _SMALL = 8  # below this size, a call to LAPACK costs more than its arithmetic
 _UPPER, _PLAIN, _TRANSPOSED = b"UNT"
 
 
-def _fortran(library: str, name: str, n_arguments: int) -> numba.types.ExternalFunction:
+def _fortran(library: str, name: str, n_arguments: int) -> Any:
     """One of SciPy's routines. Numba can cache a call by name, but not a call by address."""
     address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
     llvmlite.binding.add_symbol(f"tarslib_{name}", address)

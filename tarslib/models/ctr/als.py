@@ -7,10 +7,11 @@ from scipy import sparse
 
 from tarslib.core.kernels import one_blas_thread
 from tarslib.core.progress import progress
-from tarslib.models.ctr.half_sweep import Vectors, solve_rows
+from tarslib.models.ctr.half_sweep import Vectors, in_blocks, solve_rows
 
 _START_NOISE = 0.03
-_MOMENTUM = 0.7
+_POWER_STEPS = 2
+_MAX_MOMENTUM = 0.8
 _MAX_BALANCING_STEPS = 8
 _WORTH_ANOTHER_STEP = 0.05
 
@@ -37,7 +38,8 @@ def factorise(
     with one_blas_thread():
         rng = np.random.default_rng(seed)
         if theta is None:
-            items = _near_singular_vectors(by_item, n_factors, (user_penalty / item_penalty) ** 0.25, rng)
+            scale = (user_penalty / item_penalty) ** 0.25
+            items = _near_singular_vectors(confidence, by_item, n_factors, scale, rng)
         else:
             items = _near_theta(theta, rng)
         for sweep in progress(range(n_iter), "Sweeps"):
@@ -46,13 +48,14 @@ def factorise(
                 user_penalty * solved.gram, item_penalty * items.gram, item_penalty * items.overlap
             )
             best = solved.rows()
-            for momentum in (_MOMENTUM, 0.0) if sweep else (0.0,):
+            del items  # the largest array here, and about to be replaced
+            for momentum in (min(_MAX_MOMENTUM, sweep / (sweep + 1.5)), 0.0):
                 moved = Vectors.of((best + momentum * (best - users)) @ balance)
-                new_items, loss = solve_rows(moved, by_item, b, item_penalty, theta)
+                items, loss = solve_rows(moved, by_item, b, item_penalty, theta)
                 loss += user_penalty * np.trace(moved.gram)
                 if loss < losses[-1]:
                     break
-            users, items = moved.coordinates, new_items
+            users = moved.coordinates
             losses.append(min(loss, losses[-1]))  # without momentum, a rise is rounding in the loss itself
             if losses[-2] - losses[-1] < tol * loss:
                 break
@@ -69,16 +72,35 @@ def _near_theta(theta: np.ndarray, rng: np.random.Generator) -> Vectors:
 
 
 def _near_singular_vectors(
-    by_item: sparse.csr_array, n_factors: int, scale: float, rng: np.random.Generator
+    by_user: sparse.csr_array,
+    by_item: sparse.csr_array,
+    n_factors: int,
+    scale: float,
+    rng: np.random.Generator,
 ) -> Vectors:
     """A rough SVD. Plain noise starts so near the saddle at zero that large penalties would stop there."""
-    matrix = by_item.astype(np.float32)
-    users = matrix.T @ (matrix @ rng.standard_normal((matrix.shape[1], n_factors), np.float32))
-    span = np.linalg.qr(users)[0]
-    items = Vectors.of(matrix @ np.pad(span, [(0, 0), (0, n_factors - span.shape[1])]))
-    values, axes = np.linalg.eigh(items.gram)
-    basis = scale * axes / values.clip(1) ** 0.25
-    return Vectors(items.coordinates, basis, basis.T @ items.gram @ basis)
+    users = rng.standard_normal((by_user.shape[0], n_factors), np.float32)
+    for _ in range(_POWER_STEPS):
+        users = _with_power(_times(by_user, _times(by_item, users)), 0).rows()
+    return _with_power(_times(by_item, users), 0.5, scale)
+
+
+def _times(matrix: sparse.csr_array, rows: np.ndarray) -> np.ndarray:
+    product = np.empty((matrix.shape[0], rows.shape[1]), np.float32)
+
+    def fill(block: slice) -> None:
+        product[block] = matrix[block].astype(np.float32) @ rows
+
+    in_blocks(fill, len(product))
+    return product
+
+
+def _with_power(rows: np.ndarray, power: float, scale: float = 1.0) -> Vectors:
+    """The same span, with each singular value raised to `power` and then scaled."""
+    gram = Vectors.of(rows).gram
+    values, axes = np.linalg.eigh(gram)
+    basis = scale * axes * values.clip(1e-7 * values[-1]) ** ((power - 1) / 2)
+    return Vectors(rows, basis, basis.T @ gram @ basis)
 
 
 def _balance(user_gram: np.ndarray, item_gram: np.ndarray, overlap: np.ndarray | float) -> np.ndarray:

@@ -28,14 +28,14 @@ class Vectors:
     @classmethod
     def of(cls, rows: np.ndarray) -> Self:
         """From plain float32 rows."""
-        grams = _in_blocks(lambda block: rows[block].T @ rows[block], len(rows))
+        grams = in_blocks(lambda block: rows[block].T @ rows[block], len(rows))
         return cls(rows, np.eye(rows.shape[1]), np.sum(grams, axis=0, dtype=float))
 
     def rows(self, transform: np.ndarray | None = None) -> np.ndarray:
         """The plain float32 rows, times `transform`."""
         matrix = (self.basis if transform is None else self.basis @ transform).astype(np.float32)
         rows = np.empty_like(self.coordinates)
-        _in_blocks(lambda block: np.matmul(self.coordinates[block], matrix, out=rows[block]), len(rows))
+        in_blocks(lambda block: np.matmul(self.coordinates[block], matrix, out=rows[block]), len(rows))
         return rows
 
 
@@ -68,13 +68,13 @@ def solve_rows(
         loss = step_from_prior(*entries, float(b), whitened, curvature, part, *scratch)
         return loss, part.T @ part, 0.0 if prior is None else part.T @ prior[block]
 
-    loss, gram, overlap = (np.sum(parts, 0, float) for parts in zip(*_in_blocks(solve_block, n), strict=True))
+    loss, gram, overlap = (np.sum(parts, 0, float) for parts in zip(*in_blocks(solve_block, n), strict=True))
     if not np.isfinite(loss):
         raise ValueError("The fit overflowed. Use penalties nearer to 1, or a larger b.")
     return Vectors(solved, whiten.T, whiten @ gram @ whiten.T, np.dot(whiten, overlap)), float(loss)
 
 
-def _in_blocks(work: Callable[[slice], Any], n: int) -> list[Any]:
+def in_blocks(work: Callable[[slice], Any], n: int) -> list[Any]:
     """`work` on slices that depend on `n` alone, so that no sum changes with the number of threads."""
     size = min(max(n // _BLOCKS, _MIN_BLOCK_ROWS), _MAX_BLOCK_ROWS)
     blocks = [slice(start, start + size) for start in range(0, n, size)]

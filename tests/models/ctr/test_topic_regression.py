@@ -70,7 +70,7 @@ def test_a_huge_drift_cannot_overflow_and_leaves_every_row_a_positive_of_confide
 
 
 def test_forgetting_follows_a_planted_change_of_interest():
-    theta = pd.DataFrame(np.repeat(np.eye(2), 20, axis=0))
+    theta = pd.DataFrame(np.repeat(np.eye(2), 20, axis=0)).rename_axis("item")
     rows = [("mover", i, i) for i in range(12)] + [("mover", 20 + i, 700 + i) for i in range(4)]
     rows += [("loyal", i, 50 * i) for i in range(4, 14)]
     data = log_of(rows, theta[[]])
