@@ -41,7 +41,7 @@ def test_old_rows_missing_text_and_unknown_items():
 
 
 def test_items_whose_words_are_all_filtered_out_do_not_count_as_profiles():
-    items = pd.DataFrame({"title": ["usual comet"] * 3 + ["usual"] * 9})
+    items = pd.DataFrame({"title": ["usual comet"] * 3 + ["usual"] * 9}).rename_axis("item")
     data = log_of([(f"user {item}", item, item) for item in items.index], items)
     scores = tl.models.ContentProfile().fit(data, data.end).score_items(["user 11"], [0, 11])
     np.testing.assert_allclose(scores, [[1, 0]])

@@ -17,7 +17,7 @@ from tests.logs import THEMES, log_of
 
 
 def all_read(items):
-    items = pd.DataFrame(items)
+    items = pd.DataFrame(items).rename_axis("item")
     return log_of([("ann", item, 0) for item in items.index], items)
 
 
@@ -44,7 +44,7 @@ def test_planted_themes_are_found_and_named_in_whole_words(fold):
 
 
 def test_a_term_is_shown_in_its_commonest_training_spelling():
-    items = pd.DataFrame({"title": ["theories theories", "theory", "theory " * 9]})
+    items = pd.DataFrame({"title": ["theories theories", "theory", "theory " * 9]}).rename_axis("item")
     topics = tl.Topics(1).fit(log_of([("ann", 0, 0), ("ann", 1, 0)], items))
     assert topics.vocabulary_.to_dict() == {"theori": "theories"}
 

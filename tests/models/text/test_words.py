@@ -41,7 +41,7 @@ def test_title_and_text_are_stemmed_together_without_stop_words_numbers_or_short
             "Café " + unicodedata.normalize("NFD", "café") + " ﬁeld soft\u00adware",
             {"café": 2, "field": 1, "software": 1},
         ),
-        ("Квантовая\u00a0ТЕОРИЯ", {"квантовая": 1, "теория": 1}),
+        ("Квантовая ФИЗИКА\u00a0", {"квантовая": 1, "физика": 1}),
         ("हिन्दी किताब, घर।", {"हिन्दी": 1, "किताब": 1, "घर": 1}),
         ("தமிழ் மொழி", {"தமிழ்": 1, "மொழி": 1}),
         ("量子力学。量子computer 光", {"量子": 2, "子力": 1, "力学": 1, "computer": 1, "光": 1}),
