@@ -50,6 +50,9 @@ class Topics(BaseEstimator):
     >>> topics = Topics(n_topics=12).fit(data.before("2018-01-01"))
     >>> topics.transform(data).shape
     (2500, 12)
+    >>> topic = topics.transform(["Orbiting planets"]).loc[0].idxmax()
+    >>> "planets" in topics.top_words().loc[topic].tolist(), bool(topics.coherence()[topic] > 0)
+    (True, True)
     """
 
     def __init__(
