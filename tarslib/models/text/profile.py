@@ -1,13 +1,13 @@
 """ContentProfile: recommend what reads like the user's recent items."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 import numpy as np
 from scipy import sparse
 
 from tarslib.core.kernels import in_threads
 from tarslib.core.times import Duration
-from tarslib.models.base import Recommender, Scorer
+from tarslib.models.base import Recommender
 from tarslib.models.history import History
 from tarslib.models.recency import half_life_days, halved, show_half_life
 from tarslib.models.text._profile_kernels import USERS_PER_TILE, score_tile
@@ -62,7 +62,7 @@ class ContentProfile(Recommender):
         pairs = (np.r_[user, np.full_like(user, history.n_users)], np.r_[item, item])
         self._weights = sparse.csr_array((weights, pairs), shape=(history.n_users + 1, len(self._has_text)))
 
-    def _scorer(self, items: np.ndarray, day: float) -> Scorer:
+    def _scorer(self, items: np.ndarray, day: float) -> Callable[[np.ndarray], np.ndarray]:
         vectors = self._vectors[items]
         arrays = (vectors.indptr.astype(np.int64), vectors.indices.astype(np.int32, copy=False), vectors.data)
 
