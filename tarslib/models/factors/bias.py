@@ -78,7 +78,7 @@ class TimeAwareBias(SGDModel):
         beta: float = 0.4,
         n_bins: int = 4,
         learning_rate: float = 0.02,
-        n_iter: int = 20,
+        n_iter: int = 10,
         seed: int = 0,
     ) -> None:
         self.user_penalty = user_penalty
