@@ -10,6 +10,7 @@ from tarslib.core.display import table_html
 from tarslib.core.ids import locate
 from tarslib.core.times import DAY, show_days
 from tarslib.data.dataset import Dataset
+from tarslib.evaluation.prepared import among
 from tarslib.evaluation.results import numbered
 from tarslib.evaluation.timeline import Lane, timeline_html
 from tarslib.splits.fold import CANDIDATE_RULES, Fold, Folds
@@ -127,20 +128,20 @@ def _of_frames(train: Dataset | pd.DataFrame, test: Dataset | pd.DataFrame) -> _
 def _shares(split: _Split) -> dict[str, float]:
     train, test = split.train.interactions, split.test
     users_last = train.groupby("user")["time"].max().reindex(test["user"]).set_axis(test.index)
-    pairs = train.loc[train["user"].isin(test["user"].unique()), ["user", "item"]].drop_duplicates()
+    pairs = train.loc[among(train["user"], test["user"]), ["user", "item"]].drop_duplicates()
     return {
         _LATER: (test["time"] < train["time"].max()).mean(),
         f"{_LATER} of the same user": (test["time"] < users_last).mean(),
         _TIED: test["time"].isin(train["time"][train["time"] >= test["time"].min()]).mean(),
         _SHARED: len(test.merge(pairs, on=["user", "item"])) / len(test),
         "test rows of unseen users": users_last.isna().mean(),
-        "test rows on unseen items": 1 - test["item"].isin(train["item"].unique()).mean(),
+        "test rows on unseen items": 1 - among(test["item"], train["item"]).mean(),
         _UNBORN: _unborn(split),
     }
 
 
 def _unborn(split: _Split) -> float:
-    """The share of candidates with neither a release nor a row by `now`, or by the test row if that is sooner."""
+    """The share of candidates with no release or row by `now`, or by the test row if that is sooner."""
     signs = [rows.groupby("item")["time"].min() for rows in (split.train.interactions, split.test)]
     signs += [split.train.items["released"]] if "released" in split.train.items else []
     births = pd.concat(signs).groupby(level=0).min().reindex(split.candidates).dropna().sort_values()
@@ -166,9 +167,9 @@ def _long_window(split: _Split) -> str | None:
     if not window > _LIVES_PER_WINDOW * life:
         return None
     return (
-        f"Long window: the test of {split.name} lasts {show_days(window)}, but nine in ten later uses of an item "
-        f"come within {show_days(life)} of its first. A model fitted once cannot know most targets: use "
-        "shorter, rolling windows."
+        f"Long window: the test of {split.name} lasts {show_days(window)}, but nine in ten later uses of an "
+        f"item come within {show_days(life)} of its first. A model fitted once cannot know most targets: "
+        "use shorter, rolling windows."
     )
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tarslib.core.checks import NotApplicable, check_choice, check_number
 from tarslib.core.times import DAY, DAYS_IN, show_days
-from tarslib.evaluation.prepared import PreparedFold
+from tarslib.evaluation.prepared import PreparedFold, among
 from tarslib.splits.fold import Fold
 
 GroupOf = Callable[[Fold, pd.DataFrame], np.ndarray]
@@ -29,7 +29,7 @@ def _by_time(folds: list[PreparedFold], n_groups: int) -> tuple[list[str], Group
         raise NotApplicable("A split that leaks has no cutoff, so there is no time since the cutoff.")
     span = max(((each.fold.end or each.fold.test.end) - each.fold.now) / DAY for each in folds)
     edges = np.linspace(0, span, n_groups + 1)
-    unit = show_days(span).split()[1]
+    unit = show_days(span / n_groups).split()[1]
     labels = [f"{low:.3g} to {high:.3g} {unit}" for low, high in pairwise(edges / DAYS_IN[unit[:-1]])]
     return labels, lambda fold, rows: np.digitize((rows["time"] - fold.now) / DAY, edges[1:-1])
 
@@ -48,4 +48,4 @@ def _activity(fold: Fold, users: pd.Index | pd.Series) -> np.ndarray:
 
 
 def _is_unseen(fold: Fold, rows: pd.DataFrame) -> np.ndarray:
-    return ~rows["item"].isin(fold.train.interactions["item"].unique()).to_numpy()
+    return ~among(rows["item"], fold.train.interactions["item"])

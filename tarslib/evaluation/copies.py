@@ -35,13 +35,14 @@ def check_model(model: Any) -> None:
 
 def parameters_of(model: Any) -> dict[str, Any]:
     """The constructor's arguments, as far as attributes of the same names hold them."""
-    names = inspect.signature(type(model)).parameters
+    listed = inspect.signature(type(model)).parameters.values()
+    names = [each.name for each in listed if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
     return {name: getattr(model, name) for name in names if hasattr(model, name)}
 
 
 def fresh_copy(model: Any) -> Any:
     """An unfitted clone where the parameters tell all about the model, and else a deep copy."""
-    if isinstance(model, BaseEstimator) and _settings(model).keys() <= parameters_of(model).keys():
+    if isinstance(model, BaseEstimator) and settings_of(model).keys() <= parameters_of(model).keys():
         try:
             return clone(model)
         except (AttributeError, RuntimeError, TypeError):
@@ -57,7 +58,7 @@ def cache_key(value: Any) -> str | None:
         return None
 
 
-def _settings(model: Any) -> dict[str, Any]:
+def settings_of(model: Any) -> dict[str, Any]:
     """The parameters and any attributes set by hand: all but what a fit learned."""
     return {name: value for name, value in sorted(vars(model).items()) if not name.endswith("_")}
 
@@ -77,5 +78,5 @@ def _described(value: Any) -> Any:
     # A class from anywhere else, a subclass in a notebook too, can change without changing the key.
     is_ours = kind.__module__.startswith(("tarslib.models.", "tarslib.evaluation."))
     if is_ours and getattr(sys.modules[kind.__module__], kind.__name__, None) is kind:
-        return kind, _described(_settings(value))
+        return kind, _described(settings_of(value))
     raise _Foreign

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tarslib.core.times import DAY
 from tarslib.data.dataset import Dataset, item_table
+from tarslib.evaluation.prepared import among
 
 _TEXTS, _LABELS = ["title", "text", "words"], ["categories", "keywords"]
 _STRANGE_WORDS = ("zeppelin", "quokka", "marzipan")
@@ -24,11 +25,11 @@ def other_futures(
     is_late = rows["time"] >= cutoff
     past, late = rows[~is_late], rows[is_late]
     # A third of the returning users keep their rows, so that a split still has something to test.
-    returning = late.loc[late["user"].isin(past["user"].unique()), "user"].unique()
+    returning = late.loc[among(late["user"], past["user"]), "user"].unique()
     is_spared = late["user"].isin(returning[rng.permutation(len(returning))[::3]])
     spared, others = pd.concat([past, late[is_spared]]), late[~is_spared]
     favourites = past["item"].drop_duplicates().sample(frac=1, random_state=rng).head(_N_FAVOURITES)
-    unseen = ~data.items.index.isin(past["item"].unique())
+    unseen = ~among(data.items.index, past["item"])
 
     if data.has_ratings:
         low, high = rows["rating"].min(), rows["rating"].max()

@@ -16,6 +16,7 @@ from tarslib.models.base import Recommender
 from tarslib.models.ranking import rank
 
 _STORED_DEPTH = 200
+_CHEAP_COMPARISONS = 10**9  # ranks in the whole list cost targets times candidates
 
 
 class Needs(NamedTuple):
@@ -50,7 +51,8 @@ def outcome_of(model: Any, fold: PreparedFold, needs: Needs, seed: int, key: tup
     asked = needs
     if key is not None:
         # A little more now, so that other metrics can be had later without another fit.
-        needs = Needs(True, needs.depth and max(needs.depth, _STORED_DEPTH), True)
+        whole_list = needs.whole_list or len(fold.targets) * len(fold.candidates) < _CHEAP_COMPARISONS
+        needs = Needs(True, needs.depth and max(needs.depth, _STORED_DEPTH), whole_list)
 
     def of_rows() -> dict[str, Any]:
         fitted, seconds = fit()
@@ -59,7 +61,7 @@ def outcome_of(model: Any, fold: PreparedFold, needs: Needs, seed: int, key: tup
 
     outcome = Outcome(
         **stored(key, "rows", of_rows),
-        **stored(key, (needs.depth, seed), lambda: _rank(fit()[0], fold, needs, seed)) if needs.depth else {},
+        **stored(key, (needs, seed), lambda: _rank(fit()[0], fold, needs, seed)) if needs.depth else {},
     )
     return outcome._replace(top=outcome.top[:, : asked.depth].copy())
 

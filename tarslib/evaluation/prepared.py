@@ -27,7 +27,9 @@ class PreparedFold:
         self.targets = targets.assign(code=self.users.get_indexer(targets["user"]))
         self.ranked = np.unique(self.targets["code"])
         train = fold.train.interactions
-        self.own = train.loc[train["user"].isin(self.users[self.ranked]), ["user", "item"]].drop_duplicates()
+        self.own = train.loc[
+            among(train["user"], self.users[self.ranked]), ["user", "item"]
+        ].drop_duplicates()
 
     @cached_property
     def fingerprint(self) -> str:
@@ -54,3 +56,8 @@ class PreparedFold:
     def sum_by_user(self, codes: np.ndarray | pd.Series, values: np.ndarray | None = None) -> np.ndarray:
         """A sum for each of `users`, or a count without `values`."""
         return np.bincount(codes, values, len(self.users)).astype(float)
+
+
+def among(ids: pd.Index | pd.Series, others: pd.Index | pd.Series) -> np.ndarray:
+    """Which of `ids` are in `others`. For text, pandas' `isin` walks through `others` in Python."""
+    return pd.Index(others.unique()).get_indexer(ids) >= 0

@@ -15,7 +15,7 @@ from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.outcome import Outcome
 from tarslib.evaluation.prepared import PreparedFold
 from tarslib.evaluation.statistics import Panel
-from tarslib.evaluation.tables import MarkedTable, marked_table
+from tarslib.evaluation.tables import MarkedTable, caption_of, marked_table
 from tarslib.splits.fold import Folds
 
 
@@ -94,13 +94,13 @@ class Results:
         panels = [panel for panel in self._panels if baseline in panel.models]
         return _stacked([panel.compare(baseline, alpha, seed) for panel in panels])
 
-    def marked(self, baselines: str | Iterable[str] = (), *, alpha: float = 0.01) -> MarkedTable:
+    def marked(self, baselines: str | Iterable[str] | None = None, *, alpha: float = 0.01) -> MarkedTable:
         """`table` for a paper, with the best value of each column in bold.
 
         The marks † ‡ § Δ ◇ say that a model differs, for better or worse, from the first to the fifth of
         `baselines`: Wilcoxon's p < alpha, uncorrected as in Campos, Díez and Cantador.
         """
-        baselines = _chosen("baseline", baselines, self.models) if baselines else []
+        baselines = [] if baselines is None else _chosen("baseline", baselines, self.models)
         return marked_table(self.table(), self._panels, baselines, alpha, self.caption)
 
     def breakdown(self, by: str, n_groups: int = 4, *, alpha: float = 0.05, seed: int = 0) -> pd.DataFrame:
@@ -129,6 +129,8 @@ class Results:
         """The results of these models and metrics alone, in this order."""
         outcomes = {name: self._outcomes[name] for name in _chosen("model", models, self.models)}
         kept = [Metric(name) for name in _chosen("metric", metrics, self.metrics)]
+        if not outcomes or not kept:
+            raise ValueError("Select at least one model and one metric.")
         return Results(self._folds, kept, outcomes, self.skipped)
 
     def join(self, *others: "Results") -> "Results":
@@ -150,21 +152,7 @@ class Results:
     @property
     def caption(self) -> str:
         """What a reader must know to trust the table: the data, the protocol and what was left out."""
-        left_out = sum(len(fold.left_out) for fold in self.folds)
-        share = left_out / (left_out + sum(len(fold.test) for fold in self.folds))
-        data = ", ".join(dict.fromkeys(fold.train.name for fold in self.folds))
-        folds = (
-            f"Mean of {len(self.folds)} folds" if len(self.folds) > 1 else f"One fold ({self.folds[0].name})"
-        )
-        n_users = len(set().union(*(fold.users for fold in self._folds)))
-        sentences = [
-            *["LEAK: some training rows are no earlier than test rows, so models saw the future."]
-            * self.leaks,
-            f"{folds} of {data}, with {n_users:,} test users.",
-            *dict.fromkeys(fold.describe() for fold in self.folds),
-            f"Left out: {share:.1%} of the test rows, whose users had too few training rows.",
-        ]
-        return " ".join(sentences)
+        return caption_of(self.folds)
 
     @cached_property
     def _per_fold(self) -> pd.DataFrame:
@@ -223,9 +211,11 @@ def numbered(names: Iterable[str]) -> list[str]:
 
 
 def _chosen(kind: str, names: Any, options: list[str]) -> list[str]:
-    names = options if names is None else [names] if isinstance(names, str) else list(dict.fromkeys(names))
-    if not names:
-        raise ValueError(f"Select at least one {kind}.")
+    names = (
+        options
+        if names is None
+        else list(dict.fromkeys(names if pd.api.types.is_list_like(names) else [names]))
+    )
     for name in names:
         check_choice(kind, name, options)
     return names

@@ -1,6 +1,7 @@
 """`evaluate`: every model on every fold."""
 
 from collections.abc import Iterable, Mapping
+from numbers import Real
 from typing import Any
 
 from tarslib.core.checks import NotApplicable, check_number
@@ -95,7 +96,8 @@ def _by_name(models: Any) -> dict[str, Any]:
         raise ValueError("Give at least one model, as in {'kNN': tl.models.KNN()}.")
     for model in models.values():
         check_model(model)
-    return dict(models)
+    # pandas would drop a label of None, and spread a tuple over several levels.
+    return {name if isinstance(name, str | Real) else str(name): model for name, model in models.items()}  # type: ignore[misc]
 
 
 def _run_all(

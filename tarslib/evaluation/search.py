@@ -1,19 +1,17 @@
 """The two searches. Both try points until the budget is spent, and know nothing of models."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from datetime import timedelta
+from numbers import Real
 
 import numpy as np
 
 from tarslib.core.progress import progress
 from tarslib.evaluation.space import Choices, Range
+from tarslib.evaluation.trials import Judge, Parameters, Trial
 
-Parameters = dict[str, Any]
 Space = dict[str, Choices | Range]
-
-_FAILED = 1e30  # infinity would turn Nelder-Mead's differences into NaN
 
 
 class _BudgetSpent(Exception):
@@ -21,11 +19,11 @@ class _BudgetSpent(Exception):
 
 
 class Search:
-    """The distinct points tried so far, in order, with their losses (NaN for a failure)."""
+    """`tried` holds the trial of each distinct point so far, in order."""
 
-    def __init__(self, space: Space, losses: Callable[[list[Parameters]], list[float]], budget: int) -> None:
-        self.space, self.budget, self._losses = space, budget, losses
-        self.tried: dict[str, tuple[Parameters, float]] = {}
+    def __init__(self, space: Space, judge: Judge, budget: int) -> None:
+        self.space, self.budget, self._judge = space, budget, judge
+        self.tried: dict[str, Trial] = {}
         self._bar = iter(progress(range(budget), "Tuning"))
         self._first = {name: dimension.first for name, dimension in space.items()}
         self._start = np.array([dimension.start for dimension in space.values()])
@@ -55,7 +53,7 @@ class Search:
             self._try([point])
             if len(self.tried) == self.budget:
                 raise _BudgetSpent
-            return float(np.nan_to_num(self.tried[repr(point)][1], nan=_FAILED))
+            return self.tried[_identity(point)].loss
 
         with suppress(_BudgetSpent):
             # A small space runs out of points before the budget does, so the restarts are counted.
@@ -73,9 +71,19 @@ class Search:
         }
 
     def _try(self, points: list[Parameters]) -> None:
-        distinct = {repr(point): point for point in points}
+        distinct = {_identity(point): point for point in points}
         new = [point for text, point in distinct.items() if text not in self.tried]
         new = new[: self.budget - len(self.tried)]
-        for point, loss in zip(new, self._losses(new) if new else [], strict=True):
-            self.tried[repr(point)] = (point, loss)
+        for trial in self._judge(new) if new else []:
+            self.tried[_identity(trial.parameters)] = trial
             next(self._bar)
+
+
+def _identity(point: Parameters) -> str:
+    # Numbers go by value, so that 1 is 1.0. Two tables or models may print alike, so they go by address.
+    return repr(
+        [
+            float(v) if isinstance(v, Real) else v if isinstance(v, str | timedelta) else id(v)
+            for v in point.values()
+        ]
+    )

@@ -114,7 +114,7 @@ def _bootstrap(
         counts = np.array([np.bincount(row, minlength=n_users) for row in np.atleast_2d(draws)], float)
         return statistic(counts).T if draws.ndim == 2 else statistic(counts)[0]
 
-    # Plain percentiles are too narrow for few users, so the level widens as Student's t does (Hesterberg).
+    # Plain percentiles are too narrow for few users, so the level widens as Student's t does.
     reach = stats.t.isf(alpha / 2, n_users - 1) * np.sqrt(n_users / (n_users - 1))
     return stats.bootstrap(
         (np.arange(n_users, dtype=np.int32),),

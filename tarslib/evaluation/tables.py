@@ -12,6 +12,7 @@ from tarslib.core.display import as_text
 from tarslib.data import save
 from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.statistics import Panel, check_alpha
+from tarslib.splits.fold import Folds
 
 _DIGITS = 4
 # The marks of Campos, Díez and Cantador, in their order, and how LaTeX writes them.
@@ -65,7 +66,7 @@ class MarkedTable:
     def to_frame(self) -> pd.DataFrame:
         """For a spreadsheet: each metric as a number beside its marks, and the caption in the first row."""
         notes = (self.marks + self.best.map(lambda is_best: " best" * is_best)).map(str.strip)
-        columns = {}
+        columns: dict[str, pd.Series] = {}
         for metric in self.values:
             columns |= {metric: self.values[metric], f"{metric} marks": notes[metric]}
         return pd.DataFrame(columns).assign(caption=[self.caption] + [""] * (len(self.values) - 1))
@@ -94,6 +95,23 @@ class MarkedTable:
         return as_text(f"{table}<small>{escape(self.caption)}</small>")
 
 
+def caption_of(folds: Folds) -> str:
+    """The data, the protocol and what was left out."""
+    left_out = sum(len(fold.left_out) for fold in folds)
+    share = left_out / (left_out + sum(len(fold.test) for fold in folds))
+    data = ", ".join(dict.fromkeys(fold.train.name for fold in folds))
+    over = f"Mean of {len(folds)} folds" if len(folds) > 1 else f"One fold ({folds[0].name})"
+    n_users = pd.concat([fold.test.interactions["user"] for fold in folds]).nunique()
+    leak = "LEAK: some training rows are no earlier than test rows, so the models saw the future."
+    sentences = [
+        *[leak] * any(fold.leaks for fold in folds),
+        f"{over} of {data}, with {n_users:,} test users.",
+        *dict.fromkeys(fold.describe() for fold in folds),
+        f"Left out: {share:.1%} of the test rows, whose users had too few training rows.",
+    ]
+    return " ".join(sentences)
+
+
 def marked_table(
     values: pd.DataFrame, panels: list[Panel], baselines: list[str], alpha: float, caption: str
 ) -> MarkedTable:
@@ -111,6 +129,7 @@ def marked_table(
     if legend:
         key = ", ".join(f"{mark} {baseline}" for mark, baseline in legend.items())
         caption += f" Differs either way (Wilcoxon over users, p < {alpha:g}, uncorrected) from: {key}."
+        caption += " Coverage is not tested." * any(not Metric(name).is_per_user for name in values)
     return MarkedTable(values, signed == signed.max(), marks, caption)
 
 

@@ -14,6 +14,7 @@ from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset
 from tarslib.evaluation.copies import check_model, fresh_copy
 from tarslib.evaluation.futures import other_futures
+from tarslib.evaluation.prepared import among
 from tarslib.evaluation.wrappers import as_recommender
 
 Pipeline = Callable[[Dataset], Any]
@@ -86,7 +87,7 @@ def check_time_travel(
         raise ValueError(f"The check needs rows on both sides of the cutoff {show_time(now)}.")
     if hasattr(pipeline, "fit") or not callable(pipeline):
         pipeline = _through_cutoff(pipeline, past, now)
-    unseen = data.items.index[~data.items.index.isin(past["item"].unique())]
+    unseen = data.items.index[~among(data.items.index, past["item"])]
 
     def run(version: Dataset, change: str) -> pd.Series | np.ndarray:
         try:

@@ -55,8 +55,8 @@ def timeline_svg(lanes: list[Lane]) -> str:
             f'<path d="M{_LEFT} {y:g}h{_PLOT}" stroke="#888" stroke-width="0.5"/>',
             _text(_LEFT - 8, y + 4, name, "end"),
         ]
-    size = f'width="{width}" height="{bottom + 22}"'
-    return f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">{"".join(parts)}</svg>'
+    style = f'width="{width}" height="{bottom + 22}" font-family="sans-serif" font-size="12"'
+    return f'<svg xmlns="http://www.w3.org/2000/svg" {style}>{"".join(parts)}</svg>'
 
 
 def _bins(positions: pd.Series) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from tarslib.core.checks import NotApplicable, check_number
 from tarslib.core.times import DAY, show_time
 from tarslib.data.dataset import Dataset
 from tarslib.evaluation.metrics import Metric
-from tarslib.evaluation.prepared import PreparedFold
+from tarslib.evaluation.prepared import PreparedFold, among
 from tarslib.splits import cutoff
 
 _SHARE_OF_SPAN = 1 / 3
@@ -27,7 +27,7 @@ def validation_windows(
     check_number("n_windows", n_windows, 1, whole=True)
     train = train.before(now)
     # Items without a training row are left out: the future may be all that put them in the catalogue.
-    train = train.subset(slice(None), items=train.items[train.items.index.isin(train.interactions["item"])])
+    train = train.subset(slice(None), items=train.items[among(train.items.index, train.interactions["item"])])
     times = train.interactions["time"]
     reach = min(days * n_windows, (now - train.start) / DAY * _SHARE_OF_SPAN) * DAY
     ideal = max((now - reach).ceil("s"), times.quantile(0.5, interpolation="higher"))

@@ -9,7 +9,7 @@ import pandas as pd
 from tarslib.core.checks import check_choice
 from tarslib.core.times import DAY, Duration, Moment, as_time, in_days
 from tarslib.data.dataset import Dataset
-from tarslib.evaluation.copies import check_model, fresh_copy, parameters_of
+from tarslib.evaluation.copies import check_model, fresh_copy, parameters_of, settings_of
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.history import History
 
@@ -117,9 +117,14 @@ def with_parameters(model: Any, parameters: dict[str, Any]) -> Any:
             outer, _, inner = name.partition("__")
             check_parameter(model, name)
             arguments[outer] = with_parameters(arguments[outer], {inner: value}) if inner else value
-        if lost := [name for name, kind in accepted.items() if name not in arguments and _is_named(kind)]:
-            raise ValueError(f"To be tuned, {type(model).__name__} must keep {lost[0]} as self.{lost[0]}.")
-        model = type(model)(**arguments)
+        if lost := [name for name in accepted if name not in arguments]:
+            raise ValueError(
+                f"To be tuned, {type(model).__name__} must name each parameter and keep it as an attribute "
+                f"of that name; there is no self.{lost[0]}."
+            )
+        by_hand, model = settings_of(model), type(model)(**arguments)
+        for name in by_hand.keys() - vars(model).keys():
+            setattr(model, name, by_hand[name])
     return fresh_copy(model) if window is None else Windowed(fresh_copy(model), window)
 
 
@@ -132,7 +137,3 @@ def check_parameter(model: Any, name: str) -> None:
         if (part := getattr(model, outer, None)) is None:
             raise ValueError(f"To set {name}, give {type(model).__name__} its {outer} first: it is None.")
         check_parameter(part, inner)
-
-
-def _is_named(parameter: inspect.Parameter) -> bool:
-    return parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)

@@ -24,7 +24,7 @@ _TILE_USERS, _TILE_ITEMS, _TILES_PER_BLOCK = 160, 1024, 32
 class Product:
     """Scores that are users' vectors times items' vectors, not yet multiplied.
 
-    A scorer may return one. `rank` then multiplies a tile at a time, and the scores never leave the CPU's cache.
+    A scorer may return one. `rank` then multiplies a tile at a time, which stays in the CPU's cache.
     """
 
     users: np.ndarray

@@ -20,7 +20,7 @@ METRICS = [f"{kind}@{K}" for kind in ("recall", "map", "ndcg")]
 
 
 def problem():
-    """Vectors, and training and test pairs. A user's vector leans towards their targets, so that some are hit."""
+    """Vectors, and training and test pairs. Users lean towards their targets, so that some are hit."""
     rng = np.random.default_rng(0)
     items = rng.standard_normal((N_ITEMS, N_FACTORS), np.float32)
     targets = rng.choice(N_ITEMS, (N_USERS, N_TARGETS), replace=False)
@@ -57,9 +57,10 @@ def jobs():
         with threadpool_limits(1, "blas"):
             return theirs()
 
-    def bare_product(step=1024, scores=np.empty((N_USERS, 1024), np.float32)):
-        for start in range(0, N_ITEMS - step, step):
-            np.matmul(users, items[start : start + step].T, out=scores)
+    def bare_product():  # in tiles and into one buffer, which is its fastest form
+        scores = np.empty((1024, N_USERS), np.float32)
+        for tile in np.split(items, range(len(scores), N_ITEMS, len(scores))):
+            np.matmul(tile, users.T, out=scores[: len(tile)])
 
     return ours, theirs, theirs_on_one_blas_thread, bare_product
 

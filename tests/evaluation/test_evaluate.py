@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from tqdm import tqdm
 
 import tarslib as tl
 from tests.evaluation.toys import Constant, Lookup, oracle, random_scores
@@ -204,3 +205,25 @@ def test_breakdown_by_activity_groups_the_users_values(fold):
     for row in table.itertuples():
         low, _, high, _ = row.group.split()
         assert row.mean == pytest.approx(values[activity.between(int(low), int(high))].mean())
+
+
+def test_labels_may_be_the_values_of_a_sweep(fold):
+    results = tl.evaluate(
+        {None: Constant(1), 0: Constant(2), 0.5: Constant(3), (1, 2): Constant(4)}, fold, "mae"
+    )
+    assert results.table().index.tolist() == ["None", 0, 0.5, "(1, 2)"]
+    assert results.select(0).models == [0]
+    assert results.compare(0)["model"].tolist() == ["None", 0.5, "(1, 2)"]
+    assert results.marked(0).marks.at["None", "mae"] == "†"
+
+
+def test_progress_shows_only_to_someone_watching(fold, monkeypatch, capsys):
+    def run():
+        tl.evaluate([Constant(), Constant()], fold, "mae")
+        tl.tune(Constant(), fold, {"level": (0.0, 5.0)}, "mae", budget=4)
+        return capsys.readouterr().err
+
+    monkeypatch.setattr("tqdm.auto.tqdm", lambda steps, **options: tqdm(steps, **options | {"delay": 0}))
+    assert not run()
+    monkeypatch.setattr("tarslib.core.progress.is_watched", lambda: True)
+    assert all(label in shown for shown in [run()] for label in ("Evaluating", "Tuning"))

@@ -6,7 +6,7 @@ import pytest
 
 import tarslib as tl
 from tarslib.core.times import in_days
-from tests.evaluation.toys import Constant
+from tests.evaluation.toys import Constant, Lookup, random_scores
 from tests.logs import CUTOFF, day, log_of
 
 METHODS = ["nelder-mead", "grid"]
@@ -173,9 +173,25 @@ def test_what_cannot_be_tuned_is_refused(data, fold):
         def __init__(self, level=1.0, scale=2.0):
             self.level = level * scale
 
-    with pytest.raises(ValueError, match=r"keep scale as self\.scale"):
+    with pytest.raises(ValueError, match=r"no self\.scale"):
         tl.tune(Forgetful(), fold, {"level": [1, 2]})
     with pytest.raises(ValueError, match="leaks"):
         tl.tune(Constant(), [*tl.splits.cutoff(data, CUTOFF), *tl.splits.random(data)], {"level": [1]})
     with pytest.raises(tl.NotApplicable, match="can only rank"):
         tl.tune(tl.models.Random(unseen_first=True), fold, {"seed": [1]}, "rmse")
+
+
+def test_choices_may_be_tables_that_print_alike(data, fold):
+    scores = random_scores(data, 0)
+    other = scores.copy()
+    other.iloc[10:30, 20:70] = 3.0
+    with pd.option_context("display.max_rows", 4, "display.max_columns", 4):
+        assert repr(scores) == repr(other)
+        tuning = tl.tune(Lookup(scores), fold, {"scores": [scores, other]}, "mae")
+    assert len(tuning.trials) == 2 and tuning.parameters["scores"] is other
+
+
+def test_an_attribute_set_by_hand_survives_tuning(fold):
+    model = Constant()
+    model.predicts_ratings = False
+    assert tl.tune(model, fold, {"level": [1, 2]}).model.predicts_ratings is False
