@@ -7,6 +7,7 @@ import numpy as np
 from tarslib.core.checks import check_memory
 from tarslib.core.progress import progress
 from tarslib.models.factors._sgd_kernels import Rows, Terms, descend
+from tarslib.models.factors.groups import gather
 from tarslib.models.factors.least_squares import Offsets
 from tarslib.models.history import History
 
@@ -17,6 +18,7 @@ _INDEXED_BY = dict(
 )
 _ALWAYS_THERE = ("user", "item", "user_factors", "item_factors")
 _FIRST_SPREAD = 0.1
+_ROWS_PER_BLOCK = 2**17
 
 
 def run_sgd(
@@ -52,7 +54,7 @@ def run_sgd(
         terms.item_factors[:, 0] += np.sqrt(abs(level)) * np.sign(level)
     per_row = [(penalties.get(term, 0) / n.clip(1)).astype(np.float32) for term, n in n_rows.items()]
 
-    order = rng.permutation(len(targets))
+    order = _shuffled(history.user, rng)
     kinds = [np.uint32] * 4 + [np.float32] * 2
     rows = Rows(*(c.astype(kind)[order[: len(c)]] for c, kind in zip(rows, kinds, strict=True)))
     ratings = (targets / unit).astype(np.float32)[order]
@@ -70,6 +72,12 @@ def run_sgd(
             offsets, penalty = getattr(terms, side), penalties[side]
             offsets += (error - penalty * offsets) / (counts[side] + penalty) / 2
     return _in_rating_units(terms, unit), rmse * unit
+
+
+def _shuffled(users: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A random order of the rows, a block of users at a time, so that their terms stay in the CPU's cache."""
+    order, n_blocks = rng.permutation(len(users)), len(users) // _ROWS_PER_BLOCK + 1
+    return order[gather(users[order] % n_blocks, n_blocks)[1]]
 
 
 def _first_terms(n_rows: Mapping[str, np.ndarray], n_factors: int, rng: np.random.Generator) -> Terms:
