@@ -12,6 +12,7 @@ from tarslib.models.factors.groups import by_user_and_item
 from tarslib.models.factors.least_squares import Offsets, solve_offsets
 from tarslib.models.factors.sgd import run_sgd
 from tarslib.models.history import History, lookup
+from tarslib.models.ranking import Product
 
 _ROWS_PER_BLOCK = 2**16
 
@@ -60,8 +61,8 @@ class OffsetModel(Recommender):
         return np.column_stack([np.ones(len(items)), self._offsets.mean + lookup(self._offsets.item, items)])
 
     def _scorer(self, items: np.ndarray, day: float) -> Scorer:
-        item_side = self._item_side(items, np.full(len(items), day)).T
-        return lambda users: self._user_side(users, np.full(len(users), day)) @ item_side
+        item_side = self._item_side(items, np.full(len(items), day))
+        return lambda users: Product(self._user_side(users, np.full(len(users), day)), item_side)
 
     def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         values = np.empty(len(users))
