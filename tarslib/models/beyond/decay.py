@@ -143,7 +143,7 @@ class DecayEASE(_ItemToItem):
     """
 
     def __init__(
-        self, penalty: float = 500.0, half_life: Duration = "auto", profile_half_life: Duration = "same"
+        self, penalty: float = 2000.0, half_life: Duration = "auto", profile_half_life: Duration = "same"
     ) -> None:
         self.penalty = penalty
         self.half_life = half_life

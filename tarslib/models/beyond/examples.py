@@ -1,6 +1,6 @@
 """`TimeRanker`'s training examples: the past replayed, one window at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -12,35 +12,41 @@ from tarslib.models.beyond.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.history import History
 from tarslib.models.ranking import seeded_hashes
 
-WINDOW_SHARE = 0.12
+_WINDOW_SHARE, _LARGEST_SHARE = 0.12, 0.18
 _MOST_WINDOWS = 5
 _USERS_PER_WINDOW = 1_500
 _ENOUGH_USERS = 3_500
-_MISSES_PER_USER = 150
-_USERS_PER_BLOCK = 64
+_MISSES_PER_USER = 100
 
 
-def window_starts(history: History, horizon: float | None) -> Iterator[pd.Timestamp]:
-    """Moments that have rows on both sides, latest first: a horizon apart, or else equal shares of rows."""
+def plan_windows(history: History, horizon: float | None) -> tuple[list[pd.Timestamp], float]:
+    """The windows' starts, latest first, and their length in days.
+
+    Starts are equal shares of the rows apart. A given horizon spaces them instead, as far as the log allows.
+    """
     times = history.all_rows.interactions["time"]
+    days = ((times - times.iloc[-1]) / DAY).to_numpy()
     steps = np.arange(1, _MOST_WINDOWS + 1)
-    if horizon is None:
-        rows = (len(times) * (1 - WINDOW_SHARE * steps)).astype(int)
-    else:
-        rows = np.searchsorted((times - history.now) / DAY, -history.age.min() - horizon * steps)
-    return (start for start in times.iloc[rows].unique() if start > times.iloc[0])
+    share = _WINDOW_SHARE if horizon is None else _LARGEST_SHARE
+    rows = (len(days) * (1 - share * steps)).astype(int)
+    if horizon is not None:
+        rows = np.maximum(rows, np.searchsorted(days, -horizon * steps))
+    rows = np.unique(np.searchsorted(days, days[rows]))[::-1]  # rows with one timestamp stay together
+    rows = rows[rows > 0]
+    return list(times.iloc[rows]), horizon or (-days[rows[0] - 1] if len(rows) else -days[0] or 1.0)
 
 
 def examples(
     history: History,
-    starts: Iterator[pd.Timestamp],
+    starts: Iterable[pd.Timestamp],
     horizon: float,
     min_rating: float,
     snapshot: Callable[[History, np.ndarray], Snapshot],
     seed: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs with their signals, `hit` and `weight`; and a row on each window that they come from."""
-    parts, windows = [], []
+    parts: list[pd.DataFrame] = []
+    windows: list[tuple[pd.Timestamp, pd.Timestamp, int, int]] = []
     for start in starts:
         then = History(history.all_rows.before(start), start)
         rows = history.all_rows.interactions
@@ -89,7 +95,7 @@ def _sample(
 
         def choose(blend: np.ndarray) -> np.ndarray:
             np.exp(blend, out=chance)
-            chance[snapshot.pair_signals.profiles[1][block].tocoo().coords[::-1]] = 0
+            chance[snapshot.pair_signals.own(block)] = 0
             np.multiply(chance, _MISSES_PER_USER / chance.sum(axis=0), out=chance)
             return is_hit | (np.random.default_rng([*seed, first]).random(chance.shape, np.float32) < chance)
 

@@ -148,6 +148,10 @@ def _newest(groups: np.ndarray, age: np.ndarray, n_groups: int) -> np.ndarray:
 
 
 def _group_sizes(codes: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """For each row, the number of rows with its code and its time."""
-    group = pd.factorize(pd.factorize(times)[0] * (int(codes.max()) + 1) + codes)[0]
+    group = joint_codes(codes, times)
     return np.bincount(group)[group]
+
+
+def joint_codes(codes: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """A code for each row, shared by the rows with both its code and its time."""
+    return pd.factorize(pd.factorize(times)[0] * (int(codes.max()) + 1) + codes)[0]

@@ -49,14 +49,20 @@ class LearnedDriftCTR(TCTR):
     Log rates are normal across users. Their centre and spread, the noise and the lasting part's share of the
     variance are fitted to all users together (empirical Bayes), so few visits mean the population's rate.
 
+    An old visit loses its worth as the taste moves on, and also as newer visits replace it. So `drift_`, the
+    rate in Equation 7, is that at which the filter itself forgets, in its steady state:
+
+        forgetting = sqrt(rate^2 + 2 rate x visits a month x (1 - lasting share) / noise)
+
     The parameters and fallbacks are those of `CTR`. Fitted, besides what `TCTR` has: `drift_estimates_`, by
-    user. It has `drift` (per month, the posterior's geometric mean), `low` and `high` (its central 95%), the
-    number of `visits` with text, the `population` rate, the `spread` of log rates and the `lasting` share.
+    user. It has `drift` (the rate per month, as the posterior's geometric mean), `low` and `high` (its
+    central 95%), the number of `visits` with text, the `population` rate, the `spread` of log rates, the
+    `lasting` share and `forgetting`.
 
     >>> import tarslib as tl
     >>> data = tl.synthetic_library(n_users=50, n_items=300, n_rows=2_000)
     >>> LearnedDriftCTR(tl.Topics(n_topics=12)).fit(data, data.end).drift_estimates_.columns.tolist()
-    ['drift', 'low', 'high', 'visits', 'population', 'spread', 'lasting']
+    ['drift', 'low', 'high', 'visits', 'population', 'spread', 'lasting', 'forgetting']
     """
 
     age_unit = "months"
@@ -75,7 +81,7 @@ class LearnedDriftCTR(TCTR):
 
     def _drift(self, history: History, theta: np.ndarray) -> np.ndarray:
         self.drift_estimates_ = _estimates(history, theta)
-        return self.drift_estimates_["drift"].to_numpy()
+        return self.drift_estimates_["forgetting"].to_numpy()
 
 
 def _estimates(history: History, theta: np.ndarray) -> pd.DataFrame:
@@ -96,14 +102,17 @@ def _estimates(history: History, theta: np.ndarray) -> pd.DataFrame:
     point = _population(evidence)
 
     posterior, log_rates = special.softmax(evidence + _log_prior(point), axis=1), np.log(rates)
+    drift = np.exp((posterior * log_rates).sum(axis=1))
+    pace = visits.counts / (visits.months_present + span / 20)
     estimates = {
-        "drift": np.exp((posterior * log_rates).sum(axis=1)),
+        "drift": drift,
         "low": np.exp(_quantile(posterior, log_rates, 0.025)),
         "high": np.exp(_quantile(posterior, log_rates, 0.975)),
         "visits": visits.counts,
         "population": np.exp(point[0]) / span,
         "spread": np.exp(point[1]),
         "lasting": _LASTING_SHARES[lasting],
+        "forgetting": np.sqrt(drift**2 + 2 * drift * pace * (1 - _LASTING_SHARES[lasting]) / _NOISES[noise]),
     }
     return pd.DataFrame(estimates, index=history.users)
 
@@ -124,6 +133,8 @@ class _Visits:
         self.starts = np.searchsorted(user, np.arange(history.n_users + 1))
         opens_visit = (np.diff(user, prepend=-1) != 0) | (np.diff(self.month, prepend=np.inf) != 0)
         self.counts = np.bincount(user[opens_visit], minlength=history.n_users)
+        self.months_present = np.zeros(history.n_users)
+        np.maximum.at(self.months_present, user, self.month.max(initial=-np.inf) - self.month)
         self.theta = np.ascontiguousarray(theta / np.maximum(theta.sum(axis=1, keepdims=True), 1e-30))
         shares = np.bincount(self.item, minlength=len(theta)) / max(len(rows), 1)
         self.mean = np.maximum(np.einsum("i,ik->k", shares, self.theta), 1e-12)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable
-from tarslib.models.beyond.item_signals import Past
+from tarslib.models.beyond.item_signals import Past, joint_codes
 from tarslib.models.beyond.matrices import column_sizes, dense_product, ridge_inverse, times_dense
 from tarslib.models.text import tfidf_matrix
 from tarslib.models.text.tokens import count_labels
@@ -37,12 +37,20 @@ class PairSignals:
         if "neighbours" not in past.without:
             activity = np.bincount(past.user, past.weights(MEDIUM))
             self.panel = np.sort(np.argsort(-activity, kind="stable")[:_PANEL_SIZE])
-            self.takers = {h: past.matrix(past.weights(h))[self.panel].T.tocsr() for h in self.profiles}
+            self.takers = {h: self._takers(past, h) for h in self.profiles}
             self.lengths = {h: np.sqrt(own.power(2).sum(axis=0))[:, None] for h, own in self.takers.items()}
             self.audience = (self.takers[MEDIUM].sum(axis=1)[:, None] + 2).astype(np.float32)
             self.inverse = ridge_inverse(self.takers[LONG].T, _PENALTY * np.mean(past.weights(LONG) ** 2))
+            moments = joint_codes(past.item, past.age)
+            shape = (past.history.n_users + 1, moments.max() + 1)
+            self.moments = sparse.csr_array((past.weights(LONG, past.user), (past.user, moments)), shape)
+            self.present = self.moments[self.panel].sign().T.tocsr()
             panel_profiles = self.profiles[MEDIUM][self.panel]
             self.panel_profiles = panel_profiles.multiply(1 / panel_profiles.sum(axis=1)[:, None]).tocsr()
+
+    def own(self, users: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Where the users' own items are in an items-by-users array."""
+        return self.profiles[LONG][users].tocoo().coords[::-1]
 
     def of(self, users: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
         """Names and items-by-users arrays, one at a time, and first those that the blend needs.
@@ -50,7 +58,7 @@ class PairSignals:
         A user's values are in units of their root mean square over the seen items that are new to them.
         """
         profiles = {h: rows[users] for h, rows in self.profiles.items()}
-        own = profiles[LONG].tocoo().coords[::-1]
+        own = self.own(users)
 
         def relative(values: np.ndarray) -> np.ndarray:
             values[own] = 0
@@ -80,6 +88,12 @@ class PairSignals:
             yield "recent neighbours", (liked := spread(alike, MEDIUM))
             yield "recent neighbours' share", relative(liked / self.audience)
             yield "recent neighbours, short", spread(alike, SHORT)
+            # Companions took the same item at the same instant, as co-authors or a household do.
+            alike = np.sqrt(
+                self._others(dense_product(self.moments[users], self.present).T, users, scaled=True)
+            )
+            yield "companions, long", spread(alike, LONG)
+            yield "companions", (shared := spread(alike, MEDIUM))
             if "ratings" not in self.without:
                 yield "ridge on ratings", spread(self._ridge(self.likes[users], users), LONG)
         if has_text:
@@ -94,18 +108,29 @@ class PairSignals:
             ].sum(axis=1)
             yield "categories", relative(times_dense(self.categories, tastes))
         if has_text and has_neighbours:
-            theirs = times_dense(
-                self.terms, (latest * self.rarity[:, None].astype(np.float32))[: self.n_seen]
+            yield (
+                "neighbours' text",
+                relative(self._like_items(latest * self.rarity[:, None].astype(np.float32))),
             )
-            yield "neighbours' text", relative(self._cosines(theirs * self.word_rarity))
+            yield "companions' text", relative(self._like_items(shared))
             alike = (
                 self._others(times_dense(self.panel_profiles, cosines).astype(float), users, scaled=True) ** 6
             )
             yield "text neighbours, short", spread(alike, SHORT)
             yield "text neighbours' share", relative(spread(alike, MEDIUM) / self.audience)
 
+    def _takers(self, past: Past, half_life: float) -> sparse.csr_array:
+        """Items by the panel's users, less the rows that have faded to nothing."""
+        weights = past.weights(half_life)
+        takers = past.matrix(weights * (weights > 1e-5))[self.panel].T.tocsr()
+        takers.eliminate_zeros()
+        return takers
+
     def _cosines(self, profiles: np.ndarray) -> np.ndarray:
         return times_dense(self.words, profiles / np.maximum(np.linalg.norm(profiles, axis=0), 1e-100))
+
+    def _like_items(self, weights: np.ndarray) -> np.ndarray:
+        return self._cosines(times_dense(self.terms, weights[: self.n_seen]) * self.word_rarity)
 
     def _ridge(self, profiles: sparse.csr_array, users: np.ndarray) -> np.ndarray:
         """The weights with which the panel's rows best add up to each profile, as in EASE."""

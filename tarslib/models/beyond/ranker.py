@@ -2,17 +2,18 @@
 
 from collections.abc import Collection
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from tarslib.core.checks import check_choice, check_number
 from tarslib.core.kernels import in_threads, n_threads, one_blas_thread
 from tarslib.core.progress import progress
-from tarslib.core.times import DAY, Duration, in_days, show_days
+from tarslib.core.times import Duration, in_days, show_days
 from tarslib.models.base import Recommender
-from tarslib.models.beyond.examples import examples, window_starts
+from tarslib.models.beyond.examples import examples, plan_windows
 from tarslib.models.beyond.logistic import fit_logistic
 from tarslib.models.beyond.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.history import History
@@ -54,13 +55,14 @@ class TimeRanker(Recommender):
     PARTS = ("popularity", "neighbours", "text", "ratings", "age", "activity", "decay", "trees")
     predicts_ratings = False
     uses_time = False
+    trees_: Any
 
     def __init__(
         self,
         horizon: Duration = "auto",
         min_rating: float | None = None,
         without: str | Collection[str] = (),
-        n_iter: int = 100,
+        n_iter: int = 80,
         language: str | None = "english",
         seed: int = 0,
     ) -> None:
@@ -73,9 +75,12 @@ class TimeRanker(Recommender):
 
     def _fit(self, history: History) -> None:
         without = self._checked_parts(history)
-        given = None if self.horizon == "auto" else in_days(self.horizon or "", "horizon")
-        starts = list(window_starts(history, given))
-        horizon = given or (history.age.max() if not starts else (history.now - starts[0]) / DAY)
+        if self.horizon is None:
+            raise ValueError(
+                'horizon must be "auto" or a duration, not None. For no decay, pass without="decay".'
+            )
+        given = None if self.horizon == "auto" else in_days(self.horizon, "horizon")
+        starts, horizon = plan_windows(history, given)
         self.horizon_ = show_days(horizon)
         snapshot = partial(Snapshot, horizon=horizon, without=without, language=self.language)
         min_rating = np.quantile(history.rating, 0.25) if self.min_rating is None else self.min_rating
@@ -96,7 +101,7 @@ class TimeRanker(Recommender):
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
         if self.min_rating is not None:
             check_number("min_rating", self.min_rating)
-        parts = list(self.without) if pd.api.types.is_list_like(self.without) else [self.without]
+        parts: list[Any] = list(self.without) if pd.api.types.is_list_like(self.without) else [self.without]
         for part in parts:
             check_choice("part", part, self.PARTS)
         return frozenset(parts + ["ratings"] * (not history.train.has_ratings))
@@ -114,12 +119,12 @@ class TimeRanker(Recommender):
         self._threshold = blend[kept].min()
         self._linear = fit_logistic(pairs, hit, weight, self.blend_.reindex(pairs.columns, fill_value=0.0))
         self.trees_ = HistGradientBoostingClassifier(
-            learning_rate=0.06,
+            learning_rate=0.1,
             max_iter=self.n_iter,
-            max_leaf_nodes=16,
-            min_samples_leaf=100,
+            max_leaf_nodes=int(np.clip(hit.sum() // 1_000, 8, 32)),
+            min_samples_leaf=200,
             l2_regularization=20,
-            max_features=0.3,
+            max_features=0.2,
             early_stopping=False,
             random_state=self.seed,
         )
@@ -135,9 +140,10 @@ class TimeRanker(Recommender):
         scores, step = np.empty((len(users), len(items)), np.float32), self._signals.users_per_block
         is_asked = np.zeros((len(self._history.items) + 1, 1), bool)
         is_asked[items] = True
+        openmp = ThreadpoolController().select(user_api="openmp")
 
         def fill(start: int, stop: int) -> None:
-            with threadpool_limits(1, "openmp"):  # holds for this thread alone
+            with openmp.limit(limits=1):  # holds for this thread alone
                 for first in range(start * step, stop * step, step):
                     scores[first : first + step] = self._score_block(users[first : first + step], is_asked)[
                         items
@@ -164,7 +170,7 @@ class TimeRanker(Recommender):
 
 
 def _coarse(table: np.ndarray) -> np.ndarray:
-    """Each value moved to the nearest of 64 quantiles of its column. Binning by weight would take far longer."""
+    """Each value moved to the nearest of its column's 64 quantiles: weighted binning takes far longer."""
     for column in table.T:
         levels = np.unique(np.quantile(column, np.linspace(0, 1, 64), method="nearest"))
         column[:] = levels[np.searchsorted((levels[1:] + levels[:-1]) / 2, column)]

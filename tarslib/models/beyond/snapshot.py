@@ -42,6 +42,8 @@ class Snapshot:
         self.pair_signals = PairSignals(past, language)
         self.item_signals = _squashed(item_signals(past, self.pair_signals.words), len(past.items))
         self.user_signals = _squashed(user_signals(past), history.n_users)
+        self.first_seen, self.stride = past.first_seen, past.age.max() + 1
+        self.row_keys = np.sort(past.user * self.stride + past.age)  # by user, then by age
         self.n_blended = ("text" not in without) + 2 * ("neighbours" not in without)
         self.users_per_block = int(np.clip(2**23 // len(past.items) // 16 * 16, 16, 64))
 
@@ -73,7 +75,21 @@ class Snapshot:
             columns |= {name: values.to_numpy()[users[user]] for name, values in self.user_signals.items()}
             if "age" in columns:
                 columns["unusual age"] = np.abs(columns["age"] - columns["usual age"])
+            if "age" in columns and "idle" in columns:
+                columns |= self._chances(
+                    users[user], item, np.sinh(columns["age"]) - np.sinh(columns["idle"])
+                )
         return Pairs(blend, item, user, pd.DataFrame(columns))
+
+    def _chances(self, user: np.ndarray, item: np.ndarray, lead: np.ndarray) -> dict[str, np.ndarray]:
+        """An item that the user has long passed over differs from one that came after their last row."""
+        newest, oldest = (
+            np.searchsorted(self.row_keys, user * self.stride + age) for age in (0, self.first_seen[item])
+        )
+        return {
+            "rows since item": np.arcsinh(oldest - newest, dtype=np.float32),
+            "out before last row": np.arcsinh(4 * lead),
+        }
 
 
 def _squashed(signals: Mapping[str, np.ndarray], n_rows: int) -> pd.DataFrame:

@@ -77,7 +77,7 @@ def test_tied_rows_say_nothing_about_order():
     others = [*reader("loyal", [0] * 60, days), *reader("fickle", [n // 3 % 2 for n in range(60)], days)]
     blocks = reader("blocks", [0] * 30 + [1] * 30, [300] * 60)
     found = learn_drift(log_of([*others, *blocks, ("once", 0, 5)]), TWO_TOPICS)
-    assert found.loc["blocks"].tolist() == pytest.approx(found.loc["once"].tolist())
+    assert found.loc["blocks", :"high"].tolist() == pytest.approx(found.loc["once", :"high"].tolist())
     assert found.loc["blocks", "visits"] == 1
     assert found.loc["loyal", "drift"] < found.loc["blocks", "drift"] < found.loc["fickle", "drift"]
     width = found["high"] / found["low"]
@@ -103,6 +103,14 @@ def test_rates_are_per_month_whatever_the_span():
 def test_the_model_is_t_ctr_with_the_learned_rates(fold):
     topics = tl.Topics(n_topics=4)
     learned = LearnedDriftCTR(topics).fit(fold.train, fold.now)
-    np.testing.assert_allclose(learned.drift_, learn_drift(fold.train, topics)["drift"], rtol=1e-3)
+    np.testing.assert_allclose(learned.drift_, learn_drift(fold.train, topics)["forgetting"], rtol=1e-3)
     given = TCTR(topics, drift=learned.drift_).fit(fold.train, fold.now)
     pd.testing.assert_frame_equal(learned.recommend(), given.recommend())
+
+
+def test_forgetting_ranks_better_than_the_bare_drift_rate():
+    [fold] = tl.splits.cutoff(tl.synthetic_library(seed=4, n_words=0), "2019-01-01", "2019-07-01")
+    theta = true_themes(fold.train)
+    bare = TCTR(theta, drift=learn_drift(fold.train, theta)["drift"], item_penalty=1)
+    results = tl.evaluate({"bare": bare, "learned": LearnedDriftCTR(theta, item_penalty=1)}, fold, "ndcg@50")
+    assert results.compare("bare")["verdict"].item() == "better"
