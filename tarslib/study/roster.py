@@ -39,7 +39,7 @@ _ALS = {"user_penalty": (0.003, 30.0, "log"), "item_penalty": (0.1, 100.0, "log"
 _EVOLUTION = {"item_penalty": (0.1, 30.0, "log"), "penalty": (0.01, 100.0, "log")}
 
 
-def roster(fold: Fold, seed: int, n_topics: int) -> dict[str, tuple[Any, dict[str, Any]]]:
+def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, tuple[Any, dict[str, Any]]]:
     """For each label, the untuned model and its search space.
 
     The kNN family has no space, since the first paper fixes its parameters. Half-lives range round the mean
@@ -48,7 +48,7 @@ def roster(fold: Fold, seed: int, n_topics: int) -> dict[str, tuple[Any, dict[st
     age = ((fold.now - fold.train.interactions["time"]) / DAY).mean()
     short, long = (show_days(age / 64), show_days(2 * age)), (show_days(age / 8), show_days(4 * age))
     decays = {"half_life": long, "profile_half_life": short}
-    topics = models.Topics(n_topics=n_topics or None, seed=seed)
+    topics = models.Topics(n_topics=n_topics or None, seed=seed, language=language)
     return {
         "Random": (models.Random(seed=seed), {}),
         "Random unseen": (models.Random(seed=seed, unseen_first=True), {}),
@@ -69,8 +69,8 @@ def roster(fold: Fold, seed: int, n_topics: int) -> dict[str, tuple[Any, dict[st
         "CE": (models.CollaborativeEvolution(seed=seed), _EVOLUTION),
         "Decay Popularity": (models.DecayPopularity(), {"half_life": short}),
         "Decay kNN": (models.DecayItemKNN(), decays | {"k": (50, 1000, "log")}),
-        "Decay EASE": (models.DecayEASE(), decays | {"penalty": (10.0, 5000.0, "log")}),
-        "Content Profile": (models.ContentProfile(), {"half_life": short}),
+        "Decay EASE": (models.DecayEASE(), decays | {"penalty": (30.0, 30000.0, "log")}),
+        "Content Profile": (models.ContentProfile(language=language), {"half_life": short}),
         "Learned drift": (models.LearnedDriftCTR(topics, seed=seed), _ALS),
-        "TimeRanker": (getattr(models, "TimeRanker", models.Random)(seed=seed), {}),
+        "TimeRanker": (models.TimeRanker(language=language, seed=seed), {}),
     }

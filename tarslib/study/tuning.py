@@ -51,7 +51,13 @@ class LineUp(dict[str, Any]):
 
 
 def line_up(
-    folds: Folds, labels: Iterable[str], *, seed: int = 0, n_topics: int = 0, budget: int = 12
+    folds: Folds,
+    labels: Iterable[str],
+    *,
+    seed: int = 0,
+    n_topics: int = 0,
+    language: str = "english",
+    budget: int = 12,
 ) -> LineUp:
     """These models, each tuned on rows from before the earliest cutoff, and all with one budget.
 
@@ -64,7 +70,7 @@ def line_up(
     Popularity()
     """
     first = min(folds, key=lambda fold: fold.now)
-    entries = roster(first, seed, n_topics)
+    entries = roster(first, seed, n_topics, language)
     stored = _read(bundled_folder("notebooks") / "parameters" / "tuned.json").get(first.train.name, {})
     models = LineUp()
     for label in labels:
@@ -92,7 +98,7 @@ def write_tuned(parameters: Mapping[str, Any], path: Path) -> None:
     ]
     stored = _read(path) | {ratings.name: {}, library.name: {}}
     for folds, labels in jobs:
-        entries = roster(folds[0], get("seed", 0), get("n_topics", 0))
+        entries = roster(folds[0], get("seed", 0), get("n_topics", 0), get("language", "english"))
         for label in progress(labels, f"Tuning on {folds[0].train.name}"):
             budget = get("tuning_budget", _RATING_BUDGET if label in _RATING_MODELS else _RANKING_BUDGET)
             if tuning := _tuned(*entries[label], folds, budget):
