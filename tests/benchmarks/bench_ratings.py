@@ -44,10 +44,10 @@ def races() -> list[Race]:
         lenskit_job(fold, their_mf),
         surprise_job(fold, surprise.SVD(n_factors=N_FACTORS, random_state=0)),
     )
-    # LensKit can also score in worker processes, which are slow to start. Its better time counts.
-    in_workers = (lenskit_job(fold, scorer, n_jobs=2) for scorer in (their_knn, their_mf))
+    # LensKit can also score users in parallel, which does not always pay. Its better time counts.
+    in_parallel = (lenskit_job(fold, scorer, n_jobs=2) for scorer in (their_knn, their_mf))
     timings = zip(
-        (lenskit_knn, lenskit_mf), median_seconds(*in_workers, repeats=1, warm_up=False), strict=True
+        (lenskit_knn, lenskit_mf), median_seconds(*in_parallel, repeats=1, warm_up=False), strict=True
     )
     lenskit_knn, lenskit_mf = (min(pair, key=lambda timing: timing[0]) for pair in timings)
     # Surprise scores one pair at a time, too slowly for kNN's lists, so that race has none, and it runs once.
