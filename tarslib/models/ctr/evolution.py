@@ -68,12 +68,7 @@ class CollaborativeEvolution(VectorModel):
         self.n_initial = n_initial
         self.n_factors = n_factors
         self.penalty = penalty
-        self.user_penalty = user_penalty
-        self.item_penalty = item_penalty
-        self.b = b
-        self.n_iter = n_iter
-        self.tol = tol
-        self.seed = seed
+        super().__init__(user_penalty, item_penalty, b, n_iter, tol, seed)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

@@ -48,12 +48,7 @@ class CTR(VectorModel):
         seed: int = 0,
     ) -> None:
         self.topics = topics
-        self.user_penalty = user_penalty
-        self.item_penalty = item_penalty
-        self.b = b
-        self.n_iter = n_iter
-        self.tol = tol
-        self.seed = seed
+        super().__init__(user_penalty, item_penalty, b, n_iter, tol, seed)
 
     @property
     def theta_(self) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from tarslib.core.checks import NotApplicable, check_memory, check_number
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.ctr.als import factorise
 from tarslib.models.history import History, lookup
+from tarslib.models.ranking import Product
 
 _PAIRS_PER_BLOCK = 2**16
 _SOLVER_PARAMETERS = ("b", "user_penalty", "item_penalty", "n_iter", "tol", "seed")
@@ -18,14 +19,18 @@ class VectorModel(Recommender):
 
     predicts_ratings = False
     uses_time = False
-    b: float
-    user_penalty: float
-    item_penalty: float
-    n_iter: int
-    tol: float
-    seed: int
     _users: np.ndarray
     _items: np.ndarray
+
+    def __init__(
+        self, user_penalty: float, item_penalty: float, b: float, n_iter: int, tol: float, seed: int
+    ) -> None:
+        self.user_penalty = user_penalty
+        self.item_penalty = item_penalty
+        self.b = b
+        self.n_iter = n_iter
+        self.tol = tol
+        self.seed = seed
 
     @property
     def user_vectors_(self) -> pd.DataFrame:
@@ -64,7 +69,7 @@ class VectorModel(Recommender):
 
     def _scorer(self, items: np.ndarray, day: float) -> Scorer:
         vectors = self._item_vectors(items)
-        return lambda users: self._user_vectors(users) @ vectors.T
+        return lambda users: Product(self._user_vectors(users), vectors)
 
     def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         scores = np.empty(len(users))
@@ -118,12 +123,7 @@ class WeightedMF(VectorModel):
         seed: int = 0,
     ) -> None:
         self.n_factors = n_factors
-        self.user_penalty = user_penalty
-        self.item_penalty = item_penalty
-        self.b = b
-        self.n_iter = n_iter
-        self.tol = tol
-        self.seed = seed
+        super().__init__(user_penalty, item_penalty, b, n_iter, tol, seed)
 
     def _fit(self, history: History) -> None:
         self._check_parameters()
