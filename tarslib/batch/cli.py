@@ -24,7 +24,7 @@ _EXAMPLES = """examples:
 
 def main(argv: list[str] | None = None) -> int:
     """Exit with 0 if all went well, 1 if a notebook failed, 2 for a bad request and 130 if interrupted."""
-    args = _parser().parse_args(argv)
+    args = parse(argv)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return args.command(args) or 0
@@ -36,6 +36,17 @@ def main(argv: list[str] | None = None) -> int:
         return 130
     finally:
         signal.signal(signal.SIGTERM, previous)
+
+
+def parse(argv: list[str] | None) -> argparse.Namespace:
+    """The arguments. Notebooks may be named on both sides of an option, which argparse alone refuses."""
+    parser = _parser()
+    args, rest = parser.parse_known_args(argv)
+    if rest:
+        if "notebooks" not in args or any(word.startswith("-") for word in rest):
+            parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        args.notebooks += rest
+    return args
 
 
 def _run(args: argparse.Namespace) -> int:

@@ -77,6 +77,12 @@ def test_list_shows_the_values_and_runs_nothing(command):
     assert not Path("results").exists()
 
 
+def test_notebooks_may_stand_around_an_option_but_a_wrong_option_is_refused(command):
+    assert command("run", "2", "--list", "1").count("seed: int") == 2
+    with pytest.raises(SystemExit, match="2"):
+        command("run", "--lsit")
+
+
 def test_help_loads_nothing_of_jupyter():
     shown = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "tarslib", "--help"],

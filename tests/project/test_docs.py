@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from tarslib.batch.cli import _parser
+from tarslib.batch.cli import parse
 from tarslib.batch.notebooks import find_notebooks
 from tarslib.batch.plan import plan
 from tarslib.batch.sweep import _plan_sweep
@@ -39,7 +39,7 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch, real_data):
 def test_commands_name_real_options_notebooks_and_parameters(page):
     text = "".join(block[1] for block in blocks(page, "sh|bash|console")).replace("\\\n", " ")
     for line in re.findall(r"^(?:\S+=\S+ )*(?:\S*/)?tarslib (.*)", text, re.M):
-        args = _parser().parse_args(shlex.split(line, comments=True))
+        args = parse(shlex.split(line, comments=True))
         names = getattr(args, "notebooks", [])
         if "values" in args and not any("/" in name for name in names):
             assert plan(find_notebooks(names), args.preset, dict(args.values))
