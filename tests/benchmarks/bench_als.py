@@ -1,7 +1,7 @@
 """The weighted-ALS solver against implicit's conjugate gradient, which is approximate.
 
 implicit fixes the confidence in missing pairs at 1, so its confidences and penalty are ours divided by b.
-Both sides are timed from the matrix to the finished vectors, start-up included.
+A sweep's time is the difference between a long and a short fit. The time to a loss includes start-up.
 """
 
 from functools import partial
@@ -62,13 +62,15 @@ def sweep_races(penalty=0.1):
     known = citeulike_shape()
     theta = np.random.default_rng(0).dirichlet(np.full(N_FACTORS, 0.05), known.shape[1]).astype(np.float32)
     ours(known[:50], penalty, 1)
-    jobs = [partial(fit, known, penalty, TIMED_SWEEPS) for fit in (ours, partial(ours, theta=theta), theirs)]
-    (cf, fitted), (ctr, with_theta), (peer, peers) = median_seconds(*jobs, warm_up=False)
-    losses = f"loss {loss(known, penalty, fitted):,.0f} against {loss(known, penalty, peers):,.0f}"
-    work, peer = "One exact ALS sweep, citeulike's size", peer / TIMED_SWEEPS
+    fits = ours, partial(ours, theta=theta), theirs
+    jobs = [partial(fit, known, penalty, n_iter) for fit in fits for n_iter in (1, 1 + TIMED_SWEEPS)]
+    seconds, fitted = zip(*median_seconds(*jobs, warm_up=False), strict=True)
+    cf, ctr, peer = np.diff(seconds)[::2] / TIMED_SWEEPS
+    losses = f"loss {loss(known, penalty, fitted[1]):,.0f} against {loss(known, penalty, fitted[5]):,.0f}"
+    work = "One exact ALS sweep, citeulike's size"
     return [
-        Race(work, PEER, cf / len(fitted[2]), peer, 2, losses),
-        Race(f"{work}, with topics", PEER, ctr / len(with_theta[2]), peer, 2, "the peer has no topics"),
+        Race(work, PEER, cf, peer, 2, losses),
+        Race(f"{work}, with topics", PEER, ctr, peer, 2, "the peer has no topics"),
     ]
 
 
