@@ -1,15 +1,57 @@
-"""A thin helper for the notebooks on time-aware recommender systems."""
+"""A thin helper for the notebooks on time-aware recommender systems.
 
-# ruff: noqa: F401, F403
+Imports run one way: core, data, splits, models, evaluation, plots, study, batch.
+"""
+
 from importlib import import_module
 from types import ModuleType
 
-from tarslib import data, models, splits
+from tarslib import models, splits
 from tarslib.core.checks import NotApplicable
-from tarslib.data import *
-from tarslib.evaluation import *
-from tarslib.models.text import *
+from tarslib.data import Dataset, SyntheticLibrary, load, save, synthetic_library
+from tarslib.evaluation import (
+    Audit,
+    MarkedTable,
+    Results,
+    TimeTravelCheck,
+    Tuned,
+    Tuning,
+    Windowed,
+    audit,
+    check_time_travel,
+    evaluate,
+    tune,
+    use_workers,
+    with_parameters,
+)
+from tarslib.models.text import Topics
 from tarslib.splits import Fold
+
+__all__ = [
+    "Audit",
+    "Dataset",
+    "Fold",
+    "MarkedTable",
+    "NotApplicable",
+    "Results",
+    "SyntheticLibrary",
+    "TimeTravelCheck",
+    "Topics",
+    "Tuned",
+    "Tuning",
+    "Windowed",
+    "audit",
+    "check_time_travel",
+    "evaluate",
+    "load",
+    "models",
+    "save",
+    "splits",
+    "synthetic_library",
+    "tune",
+    "use_workers",
+    "with_parameters",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

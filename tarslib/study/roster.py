@@ -4,6 +4,7 @@ from typing import Any
 
 from tarslib import models
 from tarslib.core.times import DAY, show_days
+from tarslib.models.text import Topics
 from tarslib.splits import Fold
 
 FIRST_PAPER = [
@@ -48,7 +49,7 @@ def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, tup
     age = ((fold.now - fold.train.interactions["time"]) / DAY).mean()
     short, long = (show_days(age / 64), show_days(2 * age)), (show_days(age / 8), show_days(4 * age))
     decays = {"half_life": long, "profile_half_life": short}
-    topics = models.Topics(n_topics=n_topics or None, seed=seed, language=language)
+    topics = Topics(n_topics=n_topics or None, seed=seed, language=language)
     return {
         "Random": (models.Random(seed=seed), {}),
         "Random unseen": (models.Random(seed=seed, unseen_first=True), {}),

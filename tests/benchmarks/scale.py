@@ -1,0 +1,82 @@
+"""Time and peak memory at the usual size and at ten times it, each model in a process of its own."""
+
+import pickle
+import resource
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import tarslib as tl
+
+RATING_MODELS = [
+    "KNN",
+    "TimeWeightKNN",
+    "AdaptiveKNN",
+    "AutoSimilarityKNN",
+    "Bias",
+    "TimeAwareBias",
+    "MF",
+    "TimeAwareMF",
+]
+RANKING_MODELS = ["DecayItemKNN", "DecayEASE", "TimeRanker"]
+TEXT_MODELS = ["WeightedMF", "CTR", "TCTR", "LearnedDriftCTR", "CollaborativeEvolution", "ContentProfile"]
+N_LISTS = 300
+
+
+def ratings(times):
+    """MovieLens-1M with `times` as many users, each copy of them on items of one of three catalogues."""
+    data = tl.load("ml-1m")
+    rows, shifts = data.interactions, np.arange(times) % 3 * 10_000
+    copies = [
+        rows.assign(user=rows["user"] + 10_000 * copy, item=rows["item"] + shift)
+        for copy, shift in enumerate(shifts)
+    ]
+    items = pd.concat(data.items.set_axis(data.items.index + shift) for shift in np.unique(shifts))
+    return tl.Dataset(pd.concat(copies), items)
+
+
+def library(times):
+    return tl.synthetic_library(3_039 * times, 210_137 * times, 284_960 * times, n_words=0)
+
+
+def save(make, times, path):
+    path.write_bytes(pickle.dumps(make(times)))
+
+
+def measure(name, path):
+    data = pickle.loads(path.read_bytes())
+    model = getattr(tl.models, name)()
+    if "topics" in model.get_params():
+        model.set_params(topics=tl.Topics(n_topics=150))
+    start = time.perf_counter()
+    try:
+        model.fit(data, now=data.end).recommend(data.users[:N_LISTS])
+    except tl.NotApplicable:
+        return f"refused in {time.perf_counter() - start:.0f} s"
+    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # as Linux counts
+    return f"{time.perf_counter() - start:.1f} s, {kilobytes * 1024 / 1e9:.1f} GB"
+
+
+def apart(function, *arguments):
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def table():
+    cases = {
+        "1 million ratings": (ratings, 1, RATING_MODELS),
+        "10 million ratings": (ratings, 10, RATING_MODELS),
+        "citeulike's size": (library, 1, TEXT_MODELS),
+        "ten times that": (library, 10, TEXT_MODELS),
+    }
+    columns = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for title, (make, times, names) in cases.items():
+            apart(save, make, times, path := Path(folder) / "data.pickle")
+            columns[title] = {name: apart(measure, name, path) for name in names + RANKING_MODELS}
+    return pd.DataFrame(columns).fillna("").rename_axis("Model")
