@@ -10,7 +10,7 @@ from tarslib.core.kernels import in_threads
 from tarslib.core.times import DAYS_IN
 from tarslib.data.dataset import Dataset
 from tarslib.models.beyond._drift_kernels import add_log_likelihoods
-from tarslib.models.ctr.topic_regression import TCTR
+from tarslib.models.ctr.topic_regression import CTR, TCTR
 from tarslib.models.history import History
 from tarslib.models.text import Topics, topic_matrix
 
@@ -66,18 +66,7 @@ class LearnedDriftCTR(TCTR):
     """
 
     age_unit = "months"
-
-    def __init__(
-        self,
-        topics: Topics | pd.DataFrame | None = None,
-        user_penalty: float = 0.01,
-        item_penalty: float = 10.0,
-        b: float = 0.01,
-        n_iter: int = 30,
-        tol: float = 1e-3,
-        seed: int = 0,
-    ) -> None:
-        super(TCTR, self).__init__(topics, user_penalty, item_penalty, b, n_iter, tol, seed)
+    __init__ = CTR.__init__  # type: ignore[assignment]
 
     def _drift(self, history: History, theta: np.ndarray) -> np.ndarray:
         self.drift_estimates_ = _estimates(history, theta)

@@ -111,9 +111,10 @@ def test_examples_see_only_the_past_and_hits_are_new_and_liked():
     assert (pairs["unseen"] > 0).tolist() == [False, False, False, True]
 
 
-def test_it_beats_its_rivals_where_tastes_drift(library):
+def test_it_beats_its_rivals_where_tastes_drift():
+    library = tl.synthetic_library(n_users=250, n_items=1_000, n_rows=15_000, seed=2, n_words=0)
     folds = tl.splits.cutoff(library, NOW, "2019-07-01")
-    models = {"all": TimeRanker(), "no decay": TimeRanker(without="decay"), "popular": DecayPopularity()}
+    models = {"all": quick(), "no decay": quick(without="decay"), "popular": DecayPopularity()}
     results = tl.evaluate(models, folds, ["ndcg@50"])
     assert results.compare("all")["verdict"].tolist() == ["worse", "worse"]
 
