@@ -1,6 +1,7 @@
 """The audit: does a split let a model, or the protocol itself, see the future?"""
 
 from collections.abc import Iterable
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,8 @@ class Audit:
         self.warnings = [f"Repeats: {shared}. They count in errors, but are not ranked."] * int(
             worst[_SHARED] > 0
         )
-        self.warnings += [warning for split in splits if (warning := _long_window(split))][:1]
+        for warn in (_long_window, _telltale_catalogue):
+            self.warnings += islice(filter(None, map(warn, splits)), 1)
         self._lanes = [
             Lane(name, split.train.interactions["time"], split.test["time"])
             for name, split in zip(names, splits, strict=True)
@@ -170,6 +172,17 @@ def _long_window(split: _Split) -> str | None:
         f"Long window: the test of {split.name} lasts {show_days(window)}, but nine in ten later uses of an "
         f"item come within {show_days(life)} of its first. A model fitted once cannot know most targets: "
         "use shorter, rolling windows."
+    )
+
+
+def _telltale_catalogue(split: _Split) -> str | None:
+    """A catalogue that was read off the log holds an unseen item only because somebody uses it later."""
+    unseen = split.candidates[~among(split.candidates, split.train.interactions["item"])]
+    if split.rule != "catalogue" or not len(unseen) or not among(unseen, split.test["item"]).all():
+        return None
+    return (
+        f"Telltale catalogue: every unseen candidate of {split.name} ({len(unseen):,}) is in a test row, "
+        "which flatters a model that favours new items. Give an item table that also lists unused items."
     )
 
 

@@ -25,12 +25,16 @@ def check_model(model: Any) -> None:
     """Require an object with `fit` and `score_items`."""
     if isinstance(model, type):
         raise ValueError(f"Give a model, not its class: {model.__name__}() with brackets.")
-    for method in ("fit", "score_items"):
-        if not callable(getattr(model, method, None)):
+    needs = f"A model needs fit(train, now) and score_items(users, items, time); this {type(model).__name__}"
+    for name, n_arguments in (("fit", 2), ("score_items", 3)):
+        if not callable(method := getattr(model, name, None)):
+            raise ValueError(f"{needs} has no {name}.")
+        try:
+            inspect.signature(method).bind(*range(n_arguments))
+        except TypeError:
             raise ValueError(
-                "A model needs fit(train, now) and score_items(users, items, time); "
-                f"this {type(model).__name__} has no {method}."
-            )
+                f"{needs} has {name}({', '.join(inspect.signature(method).parameters)})."
+            ) from None
 
 
 def parameters_of(model: Any) -> dict[str, Any]:

@@ -79,8 +79,10 @@ def stored(key: tuple | None, part: Any, compute: Callable[[], Any]) -> Any:
 
 def _fit(model: Any, fold: PreparedFold) -> tuple[Recommender, float]:
     model = as_recommender(fresh_copy(model))
+    # Tables of its own, so that a model that writes into them cannot change what the next one sees.
+    train = fold.fold.train.subset(slice(None), items=fold.fold.train.items.copy(deep=False))
     start = perf_counter()
-    model.fit(fold.fold.train, fold.fold.now)
+    model.fit(train, fold.fold.now)
     return model, perf_counter() - start
 
 

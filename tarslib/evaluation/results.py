@@ -90,6 +90,8 @@ class Results:
         wins, ties, losses: users for whom the model is better, the same and worse.
         verdict: "better" or "worse" where p_holm < alpha and the interval agrees; else "cannot tell".
         """
+        if isinstance(baseline, Results):
+            raise ValueError("Name a model as the baseline. For other results: a.join(b).compare(name).")
         check_choice("baseline", baseline, self.models)
         panels = [panel for panel in self._panels if baseline in panel.models]
         return _stacked([panel.compare(baseline, alpha, seed) for panel in panels])

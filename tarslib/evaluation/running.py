@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 from typing import Any
 
+import pandas as pd
+
 from tarslib.core.checks import NotApplicable, check_number
 from tarslib.evaluation.copies import cache_key, check_model
 from tarslib.evaluation.metrics import Metric, as_metrics, needs_of
@@ -90,14 +92,19 @@ def only_ranks(models: str, metric: Metric) -> NotApplicable:
 
 def _by_name(models: Any) -> dict[str, Any]:
     if not isinstance(models, Mapping):
-        models = list(models) if isinstance(models, list | tuple) else [models]
+        models = list(models) if isinstance(models, Iterable) and not hasattr(models, "fit") else [models]
         models = dict(zip(numbered(type(model).__name__ for model in models), models, strict=True))
     if not models:
         raise ValueError("Give at least one model, as in {'kNN': tl.models.KNN()}.")
     for model in models.values():
         check_model(model)
-    # pandas would drop a label of None, and spread a tuple over several levels.
-    return {name if isinstance(name, str | Real) else str(name): model for name, model in models.items()}  # type: ignore[misc]
+    # pandas would drop a label of None or NaN, and spread a tuple over several levels.
+    labels: list[Any] = [
+        name if isinstance(name, str | Real) and pd.notna(name) else str(name) for name in models
+    ]
+    if len(set(map(str, labels))) < len(labels):
+        raise ValueError(f"Two models have names that read the same: {list(models)}.")
+    return dict(zip(labels, models.values(), strict=True))
 
 
 def _run_all(

@@ -7,6 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tarslib.core.checks import check_number
 from tarslib.core.times import in_days, show_days
@@ -95,10 +96,13 @@ def _dimension(model: Any, name: str, written: Any) -> Choices | Range:
     own = model
     for part in name.split("__"):
         own = getattr(own, part, None)
-    if isinstance(written, list | range | np.ndarray) and len(written):
+    if isinstance(written, list | range | np.ndarray | pd.Index) and len(written):
         return Choices(list(written), own)
     if isinstance(written, tuple) and len(written) > 1 and written[2:] in ((), ("log",)):
-        return Range(name, written, own)
+        try:
+            return Range(name, written, own)
+        except ValueError as error:
+            raise ValueError(f"{error} A tuple is a range: write choices as a list.") from None
     raise ValueError(
         f"Write the values of {name} as a list of choices, or as a tuple (low, high) or "
         f"(low, high, 'log'); got {written!r}."

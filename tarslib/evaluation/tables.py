@@ -1,6 +1,7 @@
 """Tables for a paper: the best value in bold, marks of significance, and the full caption."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
@@ -18,12 +19,20 @@ _DIGITS = 4
 # The marks of Campos, Díez and Cantador, in their order, and how LaTeX writes them.
 MARKS = {"†": r"\dagger", "‡": r"\ddagger", "§": r"\S", "Δ": r"\Delta", "◇": r"\diamond"}
 
+# pdfLaTeX stops at a Greek letter or a sign of mathematics, and model names often hold them.
+_GREEK = {
+    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+}
+_SYMBOLS = {letter: "\\" + (name.title() if letter.isupper() else name) for letter, name in _GREEK.items()}
+_SYMBOLS |= {"≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx", "∞": r"\infty", "\N{MINUS SIGN}": "-"}
+
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}"}
     | {sign: f"{{{sign}}}" for sign in "[*"}  # at the start of a row they would belong to the \\ before
-    | {mark: rf"\ensuremath{{{command}}}" for mark, command in MARKS.items()}
+    | {mark: rf"\ensuremath{{{command}}}" for mark, command in (MARKS | _SYMBOLS).items()}
 )
 
 
@@ -48,7 +57,7 @@ class MarkedTable:
         return f"{table}\n\n{_as_markdown(self.caption)}\n"
 
     def to_latex(self) -> str:
-        """A table environment, which needs the booktabs package."""
+        """A table environment, which needs the booktabs and graphicx packages. Too wide a table shrinks."""
         cells = self._cells(_as_latex, r"\textbf{{{}}}")
         header, *rows = (" & ".join(row) + r" \\" for row in [["Model", *cells], *cells.itertuples()])
         return "\n".join(
@@ -56,9 +65,10 @@ class MarkedTable:
                 r"\begin{table}",
                 r"\centering",
                 rf"\caption{{{_as_latex(self.caption)}}}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{'l' * (cells.shape[1] + 1)}}}",
                 *[r"\toprule", header, r"\midrule", *rows, r"\bottomrule"],
-                r"\end{tabular}",
+                r"\end{tabular}}",
                 "\\end{table}\n",
             ]
         )
@@ -134,7 +144,7 @@ def marked_table(
 
 
 def _as_latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX)
+    return " ".join(text.split()).translate(_LATEX).replace("--", "-{}-")
 
 
 def _as_markdown(text: str) -> str:

@@ -14,12 +14,12 @@ from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset
 from tarslib.evaluation.copies import check_model, fresh_copy
 from tarslib.evaluation.futures import other_futures
+from tarslib.evaluation.predictions import labelled, moves
 from tarslib.evaluation.prepared import among
 from tarslib.evaluation.wrappers import as_recommender
 
 Pipeline = Callable[[Dataset], Any]
 
-_KEYS = ["user", "item", "time"]
 _MAX_USERS, _MAX_ITEMS = 200, 2000
 
 
@@ -64,8 +64,9 @@ def check_time_travel(
 
     pipeline: a function from a whole Dataset to predictions, with its filters, split and tuning inside;
         or a model, which is then fitted through `splits.cutoff`. The function may return
-        - rows of user, item, perhaps time, and a score; or a DataFrame of users by items. These are matched
-          by their labels, and those of items with no row before `cutoff` are ignored;
+        - rows of user, item, perhaps time, and `score` or one other column of numbers; a DataFrame of users
+          by items; or a Series or dict by item. These are matched by their labels, and those of items with
+          no row before `cutoff` are ignored;
         - an array, for the same earlier users and items whatever the data.
     tolerance: the move that counts as rounding, as a share of the largest prediction.
 
@@ -92,7 +93,7 @@ def check_time_travel(
     def run(version: Dataset, change: str) -> pd.Series | np.ndarray:
         try:
             # A copy, in case the pipeline writes into its tables.
-            return _labelled(pipeline(version.subset(slice(None), items=version.items.copy())), unseen)
+            return labelled(pipeline(version.subset(slice(None), items=version.items.copy())), unseen)
         except Exception as error:
             error.add_note(f"In the time-travel check, at the step: {change}.")
             raise
@@ -100,11 +101,15 @@ def check_time_travel(
     expected = run(data, "the data as it is")
     if not np.isfinite(expected).any():
         raise ValueError("The pipeline gave no prediction for an item from before the cutoff.")
-    if _moves(expected, run(data, "the data as it is"), tolerance)["moved"]:
+    if moves(expected, run(data, "the data as it is"), tolerance)["moved"]:
         raise ValueError("The pipeline gives other predictions on a second run of the same data. Seed it.")
+    if _ignores_its_data(pipeline):
+        raise ValueError(
+            "The pipeline does not read the Dataset that it is given, so no change could move it."
+        )
     futures = progress(other_futures(data, now, np.random.default_rng(seed)), "Changing the future")
-    moves = {change: _moves(expected, run(version, change), tolerance) for change, version in futures}
-    table = pd.DataFrame.from_dict(moves, orient="index").rename_axis("change")
+    found = {change: moves(expected, run(version, change), tolerance) for change, version in futures}
+    table = pd.DataFrame.from_dict(found, orient="index").rename_axis("change")
     if not table["moved"].any() and not table["compared"].all():
         raise ValueError(
             f"After the step '{table['compared'].idxmin()}' no prediction was left to compare. "
@@ -127,30 +132,10 @@ def _through_cutoff(model: Any, past: pd.DataFrame, now: pd.Timestamp) -> Pipeli
     return pipeline
 
 
-def _labelled(predictions: Any, unseen: pd.Index) -> pd.Series | np.ndarray:
-    """One number for each label, less those of unseen items; or a bare array, where there are no labels."""
-    if not isinstance(predictions, pd.Series | pd.DataFrame):
-        return np.array(predictions, float)
-    table = predictions.to_frame("value") if isinstance(predictions, pd.Series) else predictions
-    if keys := [key for key in _KEYS if key in table]:
-        table = table.set_index(keys, append=any(name in _KEYS for name in table.index.names))
-    if "item" in table.index.names:
-        table = table[~table.index.get_level_values("item").isin(unseen)].select_dtypes("number")
-        # Beside a score, these are the true rating and a rank that unseen items may shift.
-        if len(scores := table.columns.difference(["rating", "rank"])):
-            table = table[scores]
-    else:
-        table = table.loc[:, ~table.columns.isin(unseen)]
-    return table[~table.index.duplicated(keep=False)].stack().astype(float)
-
-
-def _moves(expected: Any, found: Any, tolerance: float) -> dict[str, float]:
-    if isinstance(expected, pd.Series):
-        at = found.index.get_indexer(expected.index)
-        expected, found = expected.to_numpy()[at >= 0], found.to_numpy()[at[at >= 0]]
-    if expected.shape != found.shape:
-        return {"compared": expected.size, "moved": expected.size, "largest": np.inf}
-    size = np.abs(expected).max(initial=0, where=np.isfinite(expected))
-    moved = ~np.isclose(found, expected, rtol=0, atol=tolerance * size, equal_nan=True)
-    largest = np.nan_to_num(np.abs(found[moved] - expected[moved]), nan=np.inf).max(initial=0)
-    return {"compared": expected.size, "moved": int(moved.sum()), "largest": largest}
+def _ignores_its_data(pipeline: Pipeline) -> bool:
+    """Whether it runs on no Dataset at all, as one does that reads a notebook's `data` by mistake."""
+    try:
+        pipeline(None)  # type: ignore[arg-type]
+    except Exception:
+        return False
+    return True

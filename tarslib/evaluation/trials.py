@@ -54,6 +54,7 @@ def trials_table(trials: list[Trial]) -> pd.DataFrame:
     for name in table.columns[table.notna().all()]:  # in any other, None would become NaN
         table[name] = table[name].infer_objects()
     values, errors = [trial.value for trial in trials], [str(trial.error or "") for trial in trials]
+    table = table.rename(columns={name: f"{name}_parameter" for name in ("value", "error")})
     return table.assign(value=values, error=errors).rename_axis("trial")
 
 

@@ -50,7 +50,7 @@ def test_verdicts(data, split, verdict, finding):
     assert found.verdict == verdict
     assert finding in " ".join(found.findings) and bool(found.findings) == bool(finding)
     assert (found.table()["verdict"] == "leak").tolist() == [fold.leaks for fold in folds]
-    assert not found.warnings
+    assert all(warning.startswith("Telltale") for warning in found.warnings)  # this log uses every item
     assert verdict in repr(found) and "<img" in found._repr_html_()
 
 
@@ -87,3 +87,12 @@ def test_the_timeline_is_valid_svg_that_puts_test_rows_after_the_cutoff():
     assert "<a> & b" in picture.itertext()
     train, test = (float(path.get("d")[1:].split()[0]) for path in picture if path.get("d", "").endswith("Z"))
     assert test - train == pytest.approx(0.75 * 520, abs=1)
+
+
+@pytest.mark.parametrize("lists_unused_items", [False, True])
+def test_a_catalogue_that_gives_the_test_items_away_is_warned_of(lists_unused_items):
+    items = pd.DataFrame({"item": list("abc"), "title": "x"}) if lists_unused_items else None
+    data = log_of([("ann", "a", 0), ("ann", "b", 9)], items)
+    audit = tl.audit(tl.splits.cutoff(data, "2020-01-05"))
+    assert audit.verdict == "clean"
+    assert any("Telltale" in warning for warning in audit.warnings) != lists_unused_items

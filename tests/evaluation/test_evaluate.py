@@ -227,3 +227,32 @@ def test_progress_shows_only_to_someone_watching(fold, monkeypatch, capsys):
     assert not run()
     monkeypatch.setattr("tarslib.core.progress.is_watched", lambda: True)
     assert all(label in shown for shown in [run()] for label in ("Evaluating", "Tuning"))
+
+
+def test_a_model_that_writes_into_its_tables_harms_no_other(data, fold):
+    class Careless(Constant):
+        def fit(self, train, now):
+            train.items["title"] = ""
+            train.items.loc[train.items.index[0], "text"] = ""
+            train.interactions["rating"] -= 3
+
+    before = fold.fingerprint(), data.fingerprint()
+    tl.evaluate(Careless(), fold)
+    tl.tune(Careless(), fold, {"level": [1, 2]})
+    assert (fold.fingerprint(), data.fingerprint()) == before
+
+
+def test_no_model_is_lost_to_its_label_or_its_container(fold):
+    assert tl.evaluate((Constant(level) for level in (1, 2)), fold).models == ["Constant (1)", "Constant (2)"]
+    assert list(tl.evaluate({float("nan"): Constant(), 1: Constant()}, fold).table().index) == ["nan", 1]
+    with pytest.raises(ValueError, match="read the same"):
+        tl.evaluate({None: Constant(1), "None": Constant(2)}, fold)
+
+
+def test_a_method_with_other_arguments_is_named(fold):
+    class Timeless(Constant):
+        def score_items(self, users, items):
+            pass
+
+    with pytest.raises(ValueError, match=r"this Timeless has score_items\(users, items\)"):
+        tl.evaluate(Timeless(), fold)

@@ -69,3 +69,9 @@ def test_users_text_stays_text(results, tmp_path):
     assert saved["model"][2] == "'" + ODD
     assert saved["ndcg@10"].tolist() == pytest.approx(results.table()["ndcg@10"].tolist())
     assert saved["ndcg@10 marks"][1] == "† best"
+
+
+def test_latex_spells_out_what_pdflatex_would_refuse_or_join(fold):
+    latex = tl.evaluate({"λ≥2 Ω a--b": Constant()}, fold).marked().to_latex()
+    assert r"\ensuremath{\lambda}\ensuremath{\geq}2 \ensuremath{\Omega} a-{}-b &" in latex
+    assert latex.count("{") == latex.count("}")

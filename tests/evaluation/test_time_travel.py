@@ -89,13 +89,19 @@ def test_tuning_of_a_ranking_sees_nothing_of_the_future(described):
 
 
 @pytest.mark.parametrize("id_type", [int, str])
-@pytest.mark.parametrize("output", ["test rows", "lists", "table"])
+@pytest.mark.parametrize("output", ["test rows", "lists", "ranks", "table", "dict"])
 def test_honest_outputs_pass_even_where_their_rows_vary(output, id_type):
     def pipeline(data):
         fold = split(data)
         model = tl.models.Random(unseen_first=True).fit(fold.train, now=fold.now)
         if output == "table":
             return scores(model, fold)
+        if output == "dict":
+            return dict(zip(data.items.index, range(len(data.items)), strict=True)) | dict.fromkeys(
+                fold.train.interactions["item"], 1
+            )
+        if output == "ranks":
+            return model.recommend().drop(columns="score")
         return (
             model.recommend()
             if output == "lists"
@@ -113,10 +119,26 @@ def test_honest_outputs_pass_even_where_their_rows_vary(output, id_type):
     [
         (lambda data: np.random.default_rng().random(3), CUTOFF, "Seed it"),
         (lambda data: [], CUTOFF, "no prediction"),
-        (lambda data: pd.Series([1.0], [len(data)]), CUTOFF, "left to compare"),
+        (lambda data: pd.Series([1.0], [-len(data)]), CUTOFF, "left to compare"),
+        (lambda data: np.ones(3), CUTOFF, "does not read the Dataset"),
+        (lambda data: np.ones(len(split(data).test)), CUTOFF, "cannot be matched"),
+        (lambda data: pd.Series(np.ones(len(split(data).test))), CUTOFF, "cannot be matched"),
+        (lambda data: data.interactions.assign(truth=1, guess=2), CUTOFF, "one column of scores"),
+        (lambda data: tl.evaluate(Constant(), split(data)).table(), CUTOFF, "depend on the test rows"),
+        (lambda data: tl.evaluate(Constant(), split(data)), CUTOFF, "Results cannot be read"),
         (Constant(), "2030-01-01", "both sides"),
     ],
 )
-def test_a_check_that_could_not_fail_is_refused(data, pipeline, cutoff, message):
+def test_a_check_that_could_not_fail_or_could_not_pass_is_refused(data, pipeline, cutoff, message):
     with pytest.raises(ValueError, match=message):
         tl.check_time_travel(pipeline, data, cutoff)
+
+
+@pytest.mark.parametrize("leaks", [False, True])
+def test_it_catches_lists_that_were_cut_down_to_the_test_items(data, leaks):
+    def pipeline(data):
+        fold = split(data)
+        lists = tl.models.Random(unseen_first=True).fit(fold.train, now=fold.now).recommend(n=60)
+        return lists[lists["item"].isin((fold.test if leaks else fold.train).interactions["item"])]
+
+    assert tl.check_time_travel(pipeline, data, CUTOFF).passed != leaks

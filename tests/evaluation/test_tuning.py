@@ -195,3 +195,19 @@ def test_an_attribute_set_by_hand_survives_tuning(fold):
     model = Constant()
     model.predicts_ratings = False
     assert tl.tune(model, fold, {"level": [1, 2]}).model.predicts_ratings is False
+
+
+def test_a_parameter_may_share_its_name_with_a_column_of_the_trials(fold):
+    class Fixed(Constant):
+        def __init__(self, value=1):
+            self.value = self.level = value
+
+    tuning = tl.tune(Fixed(), fold, {"value": pd.Index([1, 4])}, "rmse")
+    assert tuning.trials["value_parameter"].tolist() == [1, 4]
+    assert tuning.trials["value"].min() == tuning.value != 1
+
+
+@pytest.mark.parametrize("choices", [("user", "item"), (True, False), (None, 3)])
+def test_choices_written_as_a_tuple_are_explained(fold, choices):
+    with pytest.raises(ValueError, match="write choices as a list"):
+        tl.tune(Constant(), fold, {"level": choices})
