@@ -4,6 +4,7 @@ import argparse
 import signal
 import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 from tarslib.batch.copies import copy_notebooks
@@ -88,6 +89,11 @@ def _init(args: argparse.Namespace) -> None:
 
 def _tune(args: argparse.Namespace) -> None:
     jobs = plan(find_notebooks([]), args.preset, dict(args.values))
+    check_data_exists(jobs)
+    # Tuning takes long, so find out now whether its result can be written.
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    if args.out.is_dir():
+        raise ValueError(f"--out must be a file, such as {args.out / 'tuned.json'}.")
 
     from tarslib.study.tuning import write_tuned
 
@@ -123,6 +129,7 @@ def _path(text: str) -> Path:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("tarslib", description="Notebooks on time-aware recommender systems.")
+    parser.add_argument("--version", action="version", version=version("tarslib"))
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(name: str, command: object, summary: str, epilog: str = "") -> argparse.ArgumentParser:

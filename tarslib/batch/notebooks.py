@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tarslib.batch.values import plain_kind
 from tarslib.core.checks import check_choice
 from tarslib.data.bundled import bundled_folder
 
@@ -35,7 +36,9 @@ class Notebook:
         heading = re.search(r"^# +(.+)", _text(prose), re.MULTILINE)
         self.title = heading[1] if heading else self.name
         self.digest = hashlib.sha256(_text(code).encode()).hexdigest()[:16]
-        tagged = [cell for cell in code if "parameters" in cell["metadata"].get("tags", [])]
+        tags = [cell["metadata"].get("tags", []) for cell in code]
+        tagged = [cell for cell, own in zip(code, tags, strict=True) if "parameters" in own]
+        self.is_executed_copy = any("injected-parameters" in own for own in tags)
         try:
             self.parameters = _declared(_text(tagged[:1]))
         except SyntaxError as error:
@@ -92,7 +95,7 @@ def _text(cells: list[dict[str, Any]]) -> str:
 
 
 def _declared(source: str) -> dict[str, Parameter]:
-    """The names that are assigned a literal. One with no annotation has the type of its default."""
+    """The names that are assigned a literal."""
     parameters = {}
     for line in ast.parse(source).body:
         match line:
@@ -105,5 +108,5 @@ def _declared(source: str) -> dict[str, Parameter]:
         comment = source.split("\n")[(line.end_lineno or 1) - 1].encode()[line.end_col_offset :].decode()
         with contextlib.suppress(ValueError, TypeError):
             default = json.loads(json.dumps(ast.literal_eval(value)))  # as a manifest will hold it
-            parameters[name] = Parameter(kind or type(default).__name__, default, comment.strip(" #"))
+            parameters[name] = Parameter(plain_kind(kind, default), default, comment.strip(" #"))
     return parameters

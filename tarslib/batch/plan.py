@@ -1,5 +1,6 @@
 """What a run will do. Every name and value is checked here, before anything runs."""
 
+import os
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,6 +22,11 @@ class Job(NamedTuple):
         """Every value that the notebook will have, but for the folder that the run assigns it."""
         declared = self.notebook.parameters
         return {name: declared[name].default for name in declared if name != "output_dir"} | self.values
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The notebook, and the files and folders that its values name."""
+        return [self.notebook.path, *_paths_in(self.parameters)]
 
 
 def plan(notebooks: list[Notebook], preset: str | None, written: dict[str, Any]) -> list[Job]:
@@ -46,8 +52,16 @@ def check_data_exists(jobs: list[Job]) -> None:
     """A misspelt data set would otherwise fail every notebook in turn."""
     for job in jobs:
         for source in (job.values[name] for name in ("ratings_data", "text_data") if name in job.values):
-            if source not in NAMES and not Path(source).expanduser().exists():
+            if isinstance(source, str) and source not in NAMES and not _paths_in(source):
                 load(source)  # raises, with the nearest name
+
+
+def _paths_in(value: Any) -> list[Path]:
+    if isinstance(value, dict | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [path for part in parts for path in _paths_in(part)]
+    path = os.path.expanduser(value) if isinstance(value, str) else ""  # noqa: PTH111
+    return [Path(path)] if os.path.exists(path) else []  # noqa: PTH110 - Path raises on text that is no path
 
 
 def _check_notebook_names(notebooks: list[Notebook]) -> None:

@@ -16,12 +16,14 @@ from tarslib.batch.manifest import new_entry, new_manifest
 from tarslib.batch.pages import write_index, write_notebook_page
 from tarslib.batch.plan import Job
 
+_REPORT_KEYS = {"data", "skipped", "findings", "scores"}
+
 
 def run(jobs: list[Job], out: Path, n_at_once: int = 1) -> dict[str, Any]:
     """Run every job, whether or not another fails, and return the manifest."""
     files = [INDEX, MANIFEST, *(job.notebook.name + end for job in jobs for end in ("", ".ipynb", ".html"))]
     entries = [new_entry(job) for job in jobs]
-    with claimed(out, files, [job.notebook.path for job in jobs]):
+    with claimed(out, files, [path for job in jobs for path in job.inputs]):
         manifest = new_manifest(files, notebooks=entries)
         _publish(out, manifest)
         if own := [entry["path"] for entry in entries if entry["path"]]:
@@ -56,13 +58,18 @@ def failures(manifest: dict[str, Any]) -> list[str]:
 
 def read_report(out: Path, name: str) -> dict[str, Any]:
     """What a notebook reported. A user's own notebook need not report anything."""
-    path = out / name / "report.json"
-    return json.loads(path.read_bytes()) if path.is_file() else {}
+    try:
+        report = json.loads((out / name / "report.json").read_bytes())
+    except (OSError, ValueError):
+        return {}
+    # The notebook may have written a file of its own under that name.
+    return report if isinstance(report, dict) and report.keys() >= _REPORT_KEYS else {}
 
 
 def _run_one(job: Job, out: Path) -> tuple[nbformat.NotebookNode, dict[str, Any]]:
     name, start = job.notebook.name, time.perf_counter()
-    values = job.values
+    # The values injected into an executed copy would stand, unrecorded, unless they are replaced.
+    values = job.parameters if job.notebook.is_executed_copy else job.values
     if "output_dir" in job.notebook.parameters:
         (out / name).mkdir()
         values = values | {"output_dir": str(out / name)}
@@ -81,10 +88,13 @@ def _run_one(job: Job, out: Path) -> tuple[nbformat.NotebookNode, dict[str, Any]
 
 def _lift_report(folder: Path) -> None:
     """A report sits in a sub-folder with the notebook's original name, which a renamed copy shares."""
-    for report in list(folder.glob("*/report.json"))[:1]:
-        for path in list(report.parent.iterdir()):
-            path.rename(folder / path.name)
-        report.parent.rmdir()
+    reports = [path.parent for path in sorted(folder.glob("*/report.json"))]
+    for source in [each for each in reports if read_report(folder, each.name)][:1]:
+        for path in list(source.iterdir()):
+            if not (folder / path.name).exists():
+                path.rename(folder / path.name)
+        if not any(source.iterdir()):
+            source.rmdir()
 
 
 def _publish(out: Path, manifest: dict[str, Any]) -> None:

@@ -32,7 +32,7 @@ def sweep(path: Path, out: Path) -> list[str]:
     columns = {name: f"{name}_parameter" if name in _COLUMNS else name for name in swept}
     rows: list[dict[str, Any]] = []
     failed: list[str] = []
-    with claimed(out, files, [path, *(job.notebook.path for job in plans[0])]):
+    with claimed(out, files, [path, *(own for jobs in plans for job in jobs for own in job.inputs)]):
         manifest = new_manifest(files, sweep=read_mapping(path))
         write_manifest(out, manifest)
         for name, jobs in zip(names, plans, strict=True):

@@ -11,6 +11,7 @@ import yaml
 from tarslib.core.times import as_time
 
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _JSON_SCALAR = re.compile(r"true|false|null|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _EXPECTED = {
     "str": "text",
@@ -51,6 +52,15 @@ def read_mapping(path: Path) -> dict[str, Any]:
     return content
 
 
+def plain_kind(annotation: str, default: Any) -> str:
+    """An annotation in the spelling that `convert` reads. If it has none, the type of the default."""
+    kind = re.sub(r"\btyping\.|, \.\.\.", "", annotation.strip("'"))
+    kind = re.sub(r"^Optional\[(.*)\]$|^None \| (.*)", r"\1\2 | None", kind)
+    kind = re.sub(r"\b(List|Sequence|[Tt]uple)\b", "list", kind).replace("Dict", "dict")
+    is_known = re.split(r"\[| \| None$", kind)[0] in _EXPECTED
+    return kind if is_known or "|" in kind else type(default).__name__
+
+
 def convert(name: str, written: Any, kind: str) -> Any:
     """The value of the type `kind`, from text or from a part of a `read_mapping`."""
     try:
@@ -82,7 +92,8 @@ def _as_kind(written: Any, kind: str) -> Any:
     match outer, written:
         case "list", list():
             return [_as_kind(part, inner) for part in written]
-        case "dict", dict():
+        case "dict", dict() if all(part != "" or isinstance(part, _Quoted) for part in written.values()):
+            # Without that test, {sep:";"} and sep=; would each pass as one name with no value.
             return {str(key): _as_kind(part, inner.partition(", ")[2]) for key, part in written.items()}
         case "bool", str():
             return _TRUTH[written.lower()]
@@ -90,8 +101,9 @@ def _as_kind(written: Any, kind: str) -> Any:
             return int(written)
         case "float", str() if math.isfinite(float(written)):
             return float(written)
-        case "", str() if not isinstance(written, _Quoted) and _JSON_SCALAR.fullmatch(written):
-            return json.loads(written)
+        case "", str() if not isinstance(written, _Quoted):
+            word = _PYTHON_WORDS.get(written, written)
+            return json.loads(word) if _JSON_SCALAR.fullmatch(word) else written
         case "" | "str", str():
             return str(written)
     raise ValueError(written)

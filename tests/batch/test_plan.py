@@ -99,6 +99,7 @@ def test_tune_and_replication_hand_over_typed_values_and_paths(command, shipped,
     monkeypatch.setattr("tarslib.study.tuning.write_tuned", lambda *given: calls.append(given))
     monkeypatch.setattr("tarslib.study.replication.write_report", lambda *given: calls.append(given))
     command("tune", "--preset", "paper", "-p", "seed", "3")
+    assert "must be a file" in command("tune", "--out", ".", status=2)
     command("replication", "results")
     assert calls == [
         ({"label": "0104257", "seed": 3, "text_cutoff": "2001-06-15"}, shipped / "parameters" / "tuned.json"),

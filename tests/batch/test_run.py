@@ -138,3 +138,21 @@ def test_refreshed_outputs_carry_no_timings_and_a_failure_changes_nothing(shippe
     before = path.read_bytes()
     assert "ZeroDivisionError" in refresh(path)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("content", ["[1]", '{"skipped": 12, "data": "mine"}', "not JSON"])
+def test_a_notebooks_own_report_json_is_left_alone(command, content):
+    code = "for each in (Path(output_dir), Path(output_dir, 'part')):\n each.mkdir(exist_ok=True)\n"
+    code += f" (each / 'report.json').write_text({content!r})"
+    write_notebook("own.ipynb", 'output_dir = ""', "from pathlib import Path", code)
+    command("run", "own.ipynb")
+    assert (entries()[0]["status"], entries()[0]["data"]) == ("done", {})
+    assert [path.read_text() for path in Path("results/own").rglob("report.json")] == [content] * 2
+
+
+def test_an_executed_copy_runs_on_the_recorded_values_and_inputs_stay_put(command):
+    command("run", "-p", "seed", 7)
+    Path("again.ipynb").write_bytes(Path("results/02_second.ipynb").read_bytes())
+    assert "belongs to the last run" in command("run", "-p", "label", "results/01_first/scores.csv", status=2)
+    command("run", "again.ipynb")
+    assert (printed("results/again.ipynb"), entries()[0]["parameters"]["seed"]) == ("0\n", 0)

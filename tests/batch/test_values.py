@@ -1,6 +1,6 @@
 import pytest
 
-from tarslib.batch.values import as_text, convert, read_mapping
+from tarslib.batch.values import as_text, convert, plain_kind, read_mapping
 
 CASES = [
     ("str", "007", "007"),
@@ -24,6 +24,8 @@ CASES = [
         {"k": 5, "id": "007", "on": True, "day": "2001-06-15"},
     ),
     ("dict[str, float]", "{a: 1}", {"a": 1.0}),
+    ("dict", "{'a': None, 'b': True, 'c': 'None', 'd': ''}", {"a": None, "b": True, "c": "None", "d": ""}),
+    ("NoneType", "None", None),
     ("int | None", "null", None),
     ("int | None", "3", 3),
 ]
@@ -49,6 +51,8 @@ def test_text_becomes_the_declared_type_and_survives_a_round_trip(kind, text, ex
         ("list[int]", "[1, 2"),
         ("dict", "{a: 1, a: 2}"),
         ("dict", ["a"]),
+        ("dict", "items=films.csv"),
+        ("dict", '{sep:";"}'),
     ],
 )
 def test_a_value_of_another_type_is_refused(kind, written):
@@ -71,3 +75,19 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "bad.yaml").write_text(content)
     with pytest.raises(ValueError, match=f"bad.yaml.*{message}"):
         read_mapping(tmp_path / "bad.yaml")
+
+
+@pytest.mark.parametrize(
+    ("annotation", "default", "text", "expected"),
+    [
+        ("Optional[str]", None, "7", "7"),
+        ("None | str", None, "7", "7"),
+        ("typing.List[int]", [5], "1,2", [1, 2]),
+        ("tuple[float, ...]", [0.5], "1,2", [1.0, 2.0]),
+        ("Literal['1', '2']", "1", "2", "2"),
+        ("'float'", 1, "2", 2.0),
+        ("", 0.5, "2", 2.0),
+    ],
+)
+def test_other_spellings_of_a_type_convert_alike(annotation, default, text, expected):
+    assert repr(convert("x", text, plain_kind(annotation, default))) == repr(expected)
