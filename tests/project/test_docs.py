@@ -1,16 +1,17 @@
 """The code in the README and the docs works as it is printed."""
 
+import json
 import re
 import runpy
 import shlex
 
 import pytest
 
-from tarslib.batch.cli import parse
+from tarslib.batch.cli import _EXAMPLES, parse
 from tarslib.batch.notebooks import find_notebooks
 from tarslib.batch.plan import plan
 from tarslib.batch.sweep import _plan_sweep
-from tests.project.repository import PAGES
+from tests.project.repository import NOTEBOOKS, PAGES
 
 
 def blocks(page, language):
@@ -35,14 +36,35 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch, real_data):
     runpy.run_path(f"{page.name}.py")
 
 
-@pages_with("sh|bash|console")
-def test_commands_name_real_options_notebooks_and_parameters(page):
-    text = "".join(block[1] for block in blocks(page, "sh|bash|console")).replace("\\\n", " ")
-    for line in re.findall(r"^(?:\S+=\S+ )*(?:\S*/)?tarslib (.*)", text, re.M):
-        args = parse(shlex.split(line, comments=True))
-        names = getattr(args, "notebooks", [])
-        if "values" in args and not any("/" in name for name in names):
+def commands(path):
+    """The arguments of each whole `tarslib` command: on a line of its own, or between backticks."""
+    text = path.read_text("utf-8")
+    if path.suffix == ".ipynb":
+        cells = json.loads(text)["cells"]
+        text = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    start = r"(?:\S+=\S+ )*(?:[\w./]*/|python -m )?tarslib "
+    lines = re.findall(
+        rf"^(?: {{4}})?{start}((?:run|init|sweep|tune|replication)\b.*)", text.replace("\\\n", " "), re.M
+    )
+    spans = re.findall(rf"`{start}(\w+ [^`]+)`", text) + [
+        f"run {arguments}" for arguments in re.findall(r'make run ARGS="([^"]+)"', text)
+    ]
+    return [shlex.split(line, comments=True) for line in lines + spans]
+
+
+@pytest.mark.parametrize("path", [p for p in PAGES + NOTEBOOKS if commands(p)], ids=lambda path: path.name)
+def test_commands_name_real_options_notebooks_and_parameters(path):
+    for words in commands(path):
+        args = parse(words)
+        if "values" in args:  # a path stands for a notebook of the reader's own
+            names = [name for name in getattr(args, "notebooks", []) if "/" not in name]
             assert plan(find_notebooks(names), args.preset, dict(args.values))
+
+
+def test_help_shows_commands_that_plan():
+    for line in _EXAMPLES.splitlines()[1:]:
+        args = parse(shlex.split(line.strip().split("  ")[0])[1:])
+        assert plan(find_notebooks(args.notebooks), args.preset, dict(args.values))
 
 
 @pages_with("yaml")
