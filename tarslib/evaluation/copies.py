@@ -64,7 +64,24 @@ def cache_key(value: Any) -> str | None:
 
 def settings_of(model: Any) -> dict[str, Any]:
     """The parameters and any attributes set by hand: all but what a fit learned."""
-    return {name: value for name, value in sorted(vars(model).items()) if not name.endswith("_")}
+    named = sorted(getattr(model, "__dict__", {}).items())
+    return {name: value for name, value in named if not _is_learned(model, name)}
+
+
+def _is_learned(model: Any, name: str) -> bool:
+    # tarslib's own models also keep private state, but a name that hides a method was set by hand.
+    is_private = name.startswith("_") and not hasattr(type(model), name)
+    return name.endswith("_") or (is_private and _is_ours(model))
+
+
+def _is_ours(value: Any) -> bool:
+    """A class from anywhere else, a subclass in a notebook too, can change without changing the key."""
+    kind = type(value)
+    return (
+        isinstance(value, BaseEstimator)
+        and kind.__module__.startswith(("tarslib.models.", "tarslib.evaluation."))
+        and getattr(sys.modules[kind.__module__], kind.__name__, None) is kind
+    )
 
 
 def _described(value: Any) -> Any:
@@ -79,8 +96,6 @@ def _described(value: Any) -> Any:
         return kind, fingerprint(value)
     if kind is np.ndarray and value.dtype != object:
         return kind, joblib.hash(value)
-    # A class from anywhere else, a subclass in a notebook too, can change without changing the key.
-    is_ours = kind.__module__.startswith(("tarslib.models.", "tarslib.evaluation."))
-    if is_ours and getattr(sys.modules[kind.__module__], kind.__name__, None) is kind:
+    if _is_ours(value):
         return kind, _described(settings_of(value))
     raise _Foreign

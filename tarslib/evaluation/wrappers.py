@@ -123,7 +123,7 @@ def with_parameters(model: Any, parameters: dict[str, Any]) -> Any:
                 f"of that name; there is no self.{lost[0]}."
             )
         by_hand, model = settings_of(model), type(model)(**arguments)
-        for name in by_hand.keys() - vars(model).keys():
+        for name in by_hand.keys() - settings_of(model).keys():
             setattr(model, name, by_hand[name])
     return fresh_copy(model) if window is None else Windowed(fresh_copy(model), window)
 

@@ -7,7 +7,7 @@ import pytest
 
 import tarslib as tl
 from tarslib.evaluation import outcome
-from tarslib.evaluation.copies import cache_key
+from tarslib.evaluation.copies import cache_key, fresh_copy
 from tests.evaluation.toys import Constant
 from tests.logs import CUTOFF, small_frames
 from tests.models.catalogue import MODELS
@@ -148,3 +148,10 @@ def test_two_processes_share_the_cache(fits, data, pytestconfig):
     here = tl.evaluate([tl.models.Random(seed) for seed in range(6)], folds).table()
     assert outputs == [here.to_csv().strip()] * 2
     assert not fits
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_fit_changes_neither_a_models_key_nor_its_copy(fits, fold, name):
+    fitted = fresh_copy(MODELS[name]).fit(fold.train, now=fold.now)
+    assert cache_key(fitted) == cache_key(MODELS[name]) is not None
+    assert vars(fresh_copy(fitted)).keys() == vars(fresh_copy(MODELS[name])).keys()
