@@ -60,7 +60,9 @@ def lines(table: pd.DataFrame, x: str, ax: Axes, y: str = "mean") -> None:
     groups = table.groupby("model", sort=False, observed=True)
     used: list[dict[str, Any]] = []
     for place, (model, rows) in enumerate(groups):
-        style = look(model) | {"linestyle": _LINE_STYLES[used.count(look(model)) % len(_LINE_STYLES)]}
+        style: dict[str, Any] = look(model) | {
+            "linestyle": _LINE_STYLES[used.count(look(model)) % len(_LINE_STYLES)]
+        }
         used.append(look(model))
         if is_number:
             at = rows[x].to_numpy()

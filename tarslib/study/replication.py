@@ -50,7 +50,7 @@ class _Run:
 
     def beside_published(self) -> str:
         ours, theirs = self.read("06", "table2").set_index("model"), published_table()
-        both = ours.loc[theirs.index].map("{:.4f}".format) + theirs.map(" ({:.4f})".format)
+        both = ours.map("{:.4f}".format) + theirs.map(" ({:.4f})".format).reindex(ours.index, fill_value="")
         return _markdown(both.reset_index())
 
 

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.display import as_text
 from tarslib.data import Dataset, load, save
+from tarslib.data.loading import NAMES
 from tarslib.evaluation import Results, use_workers
 from tarslib.plots.explorer import png
 from tarslib.plots.style import use_style
@@ -36,6 +37,11 @@ def start(notebook: str, output_dir: str = "", n_jobs: int = 1, scheduler: str =
     return Report(Path(output_dir) / notebook if output_dir else None)
 
 
+def load_with(source: str, read_options: Mapping[str, Any] | None) -> Dataset:
+    """`tl.load`. A notebook has one set of options for its two logs, so a named data set ignores them."""
+    return load(source) if source in NAMES else load(source, **(read_options or {}))
+
+
 class Report:
     """Shows things in the notebook, and saves them to `folder` beside a `report.json` that lists them.
 
@@ -52,8 +58,8 @@ class Report:
             folder.mkdir(parents=True, exist_ok=True)
 
     def load(self, source: str, read_options: Mapping[str, Any] | None = None) -> Dataset:
-        """`tl.load`, noting the data's fingerprint. The options are for files, and named sets ignore them."""
-        data = load(source, **(read_options or {}) if Path(source).exists() else {})
+        """`tl.load`, noting the data's fingerprint."""
+        data = load_with(source, read_options)
         self.record["data"][data.name] = data.fingerprint()
         self._write()
         return data

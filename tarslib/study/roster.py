@@ -36,8 +36,8 @@ _FACTOR_DRIFTS = {
     "factor_day_penalty": (10.0, 3000.0, "log"),
     "factor_beta": (0.05, 1.0),
 }
-_ALS = {"user_penalty": (0.003, 30.0, "log"), "item_penalty": (0.1, 100.0, "log")}
-_EVOLUTION = {"item_penalty": (0.1, 30.0, "log"), "penalty": (0.01, 100.0, "log")}
+_ALS = {"user_penalty": (0.003, 300.0, "log"), "item_penalty": (0.03, 100.0, "log")}
+_EVOLUTION = {"item_penalty": (0.1, 30.0, "log"), "penalty": (0.01, 1000.0, "log")}
 
 
 def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, tuple[Any, dict[str, Any]]]:
@@ -64,13 +64,13 @@ def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, tup
         "MF without offsets": (models.MF(offsets=False, seed=seed), _SGD | {"penalty": (0.3, 10.0, "log")}),
         "TA MF": (models.TimeAwareMF(seed=seed), _OFFSETS | _SGD | _FACTORS | _DRIFTS | _FACTOR_DRIFTS),
         # Without a prior on the items, only the product of the two penalties matters.
-        "CF": (models.WeightedMF(n_topics or None, seed=seed), {"item_penalty": (0.3, 3000.0, "log")}),
+        "CF": (models.WeightedMF(n_topics or None, seed=seed), {"item_penalty": (0.3, 30_000.0, "log")}),
         "CTR": (models.CTR(topics, seed=seed), _ALS),
         "T-CTR": (models.TCTR(topics, seed=seed), _ALS),
         "CE": (models.CollaborativeEvolution(seed=seed), _EVOLUTION),
         "Decay Popularity": (models.DecayPopularity(), {"half_life": short}),
         "Decay kNN": (models.DecayItemKNN(), decays | {"k": (50, 1000, "log")}),
-        "Decay EASE": (models.DecayEASE(), decays | {"penalty": (30.0, 30000.0, "log")}),
+        "Decay EASE": (models.DecayEASE(), decays | {"penalty": (30.0, 300_000.0, "log")}),
         "Content Profile": (models.ContentProfile(language=language), {"half_life": short}),
         "Learned drift": (models.LearnedDriftCTR(topics, seed=seed), _ALS),
         "TimeRanker": (models.TimeRanker(language=language, seed=seed), {}),

@@ -11,18 +11,18 @@ from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.display import table_html
 from tarslib.core.progress import progress
 from tarslib.core.times import as_time, show_time
-from tarslib.data import load
 from tarslib.data.bundled import bundled_folder
 from tarslib.evaluation import tune, use_workers, with_parameters
 from tarslib.splits import Folds
 from tarslib.study.protocols import rating_folds, text_folds
+from tarslib.study.report import load_with
 from tarslib.study.roster import roster
 
 _RATING_MODELS = ["Bias", "TA Bias", "MF", "MF without offsets", "TA MF"]
 _DECAY_MODELS = ["Decay Popularity", "Decay kNN", "Decay EASE"]
 _TEXT_MODELS = ["CF", "CTR", "T-CTR", "CE", "Learned drift", "Content Profile"]
 # Trials for each model of a group. Those of a rating model are cheap, and it has up to twelve parameters.
-_RATING_BUDGET, _RANKING_BUDGET = 250, 20
+_RATING_BUDGET, _RANKING_BUDGET = 250, 25
 
 
 class LineUp(dict[str, Any]):
@@ -88,15 +88,13 @@ def write_tuned(parameters: Mapping[str, Any], path: Path) -> None:
     """Tune every model on the two data sets that `parameters` name, and update their entries in `path`."""
     get = parameters.get
     use_workers(get("n_jobs", 1), get("scheduler", ""))
-    ratings, library = (
-        load(get("ratings_data", "movielens-sample")),
-        load(get("text_data", "synthetic-library")),
-    )
+    ratings = load_with(get("ratings_data", "movielens-sample"), get("read_options"))
+    library = load_with(get("text_data", "synthetic-library"), get("read_options"))
     jobs = [
         (rating_folds(ratings, get("cutoff", ""), get("seed", 0)), _RATING_MODELS + _DECAY_MODELS),
         (text_folds(library, get("text_cutoff", ""), get("n_folds", 3)), _TEXT_MODELS + _DECAY_MODELS),
     ]
-    stored = _read(path) | {ratings.name: {}, library.name: {}}
+    stored: dict[str, Any] = _read(path) | {ratings.name: {}, library.name: {}}
     for folds, labels in jobs:
         entries = roster(folds[0], get("seed", 0), get("n_topics", 0), get("language", "english"))
         for label in progress(labels, f"Tuning on {folds[0].train.name}"):
