@@ -3,7 +3,7 @@
 import difflib
 import math
 import os
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -35,10 +35,15 @@ def check_positive(name: str, value: Any) -> None:
         raise ValueError(f"{name} must be above 0; got {value!r}.")
 
 
+def check_seed(seed: Any) -> None:
+    """Require a whole number from 0. NumPy would take None too, and draw anew each time."""
+    check_number("seed", seed, 0, whole=True)
+
+
 def check_choice(name: str, value: Any, options: Iterable[Any]) -> None:
     """Require one of `options`, and suggest the nearest."""
     options = list(options)
-    if value not in options:
+    if not isinstance(value, Hashable) or value not in options:
         near = difflib.get_close_matches(str(value).lower(), [str(option) for option in options], n=1)
         hint = f" Did you mean {near[0]!r}?" if near else ""
         raise ValueError(f"Unknown {name} {value!r}.{hint} Choose from: {', '.join(map(str, options))}.")

@@ -10,10 +10,21 @@ import pandas as pd
 
 
 def as_ids(ids: Any) -> pd.Index:
-    """One id or many, as an Index."""
+    """One id or many, as an Index of the type that a Dataset would give them."""
     if isinstance(ids, set | frozenset):
         ids = sorted(ids, key=str)
-    return pd.Index(ids if pd.api.types.is_list_like(ids) else [ids])
+    index = pd.Index(ids if pd.api.types.is_list_like(ids) else [ids])
+    if index.dtype == np.int64 or index.dtype == "str" or index.hasnans:
+        return index
+    index = pd.Index(index.tolist(), name=index.name)
+    # A row of a table with ratings holds the id 7 as 7.0, which has another text form.
+    is_whole = index.dtype.kind == "f" and ((np.abs(index) < 2**53) & (index == np.round(index))).all()
+    return index.astype(np.int64) if is_whole else index
+
+
+def among(ids: pd.Index | pd.Series, others: pd.Index | pd.Series) -> np.ndarray:
+    """Which of `ids` are in `others`. For text, pandas' `isin` walks through `others` in Python."""
+    return pd.Index(others.unique()).get_indexer(ids) >= 0
 
 
 def encode(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -24,8 +24,8 @@ DAYS_IN = {
 
 
 def as_time(value: Moment, name: str = "time") -> pd.Timestamp:
-    """A UTC timestamp. Text must be ISO, since 01/02/2024 and 20240102 each have two readings."""
-    is_iso = re.match(r"\s*\d{4}-\d\d", str(value))
+    """A UTC timestamp. Text must start like 2024-01, since 01/02/2024 and 20240102 have two readings."""
+    is_iso = re.match(r"\s*\d{4}(-\d\d|[-/]\d\d?[-/]\d)", str(value))
     time = pd.to_datetime(value, utc=True, format="ISO8601", errors="coerce") if is_iso else None
     if not isinstance(time, pd.Timestamp):
         raise ValueError(f"{name} must be a date such as '2001-06-15' or '2001-06-15 12:00'; got {value!r}.")
@@ -49,6 +49,13 @@ def in_days(duration: Duration, name: str = "duration") -> float:
     if days <= 0:
         raise ValueError(f"{name} must be a duration such as '30 days' or '1.5 years'; got {duration!r}.")
     return days
+
+
+def in_finite_days(duration: Duration, name: str) -> float:
+    """Like `in_days`, for a length that cannot be forever."""
+    if duration is None:
+        raise ValueError(f"{name} must be a duration such as '7 days'; got None.")
+    return in_days(duration, name)
 
 
 def show_days(days: float) -> str:

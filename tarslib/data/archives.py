@@ -17,7 +17,7 @@ import pyarrow as pa
 from tarslib.core.checks import check_memory
 
 _DECOMPRESS: dict[str, Callable[[bytes], bytes]] = {
-    # Browsers sometimes decompress a download and leave its name.
+    # pandas gives the plain file inside x.csv.tar.gz that same name, ending included.
     ".gz": lambda packed: gzip.decompress(packed) if packed.startswith(b"\x1f\x8b") else packed,
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,

@@ -10,7 +10,7 @@ from tarslib.core.cache import fingerprint
 from tarslib.core.checks import check_number
 from tarslib.core.display import facts_html, facts_text
 from tarslib.core.ids import encode
-from tarslib.core.times import SECOND, Moment, as_time, show_time
+from tarslib.core.times import SECOND, Moment, as_time
 from tarslib.data.columns import ColumnNames
 from tarslib.data.table import Table
 from tarslib.data.tidy import tidy
@@ -96,7 +96,15 @@ class Dataset:
         items: pd.DataFrame | None = None,
         hindsight: str | None = None,
     ) -> Self:
-        """The rows under a boolean mask. `items` replaces the item table, and must cover those rows."""
+        """The rows under a boolean mask. `items` replaces the item table, and must cover those rows.
+
+        >>> import tarslib as tl
+        >>> data = tl.load("movielens-sample")
+        >>> len(data.subset(data.interactions["user"] == 1))
+        20
+        """
+        if not isinstance(rows, slice) and not pd.api.types.is_bool_dtype(pd.Series(rows)):
+            raise ValueError("subset needs True or False for each row, as in data.interactions['user'] == 7.")
         part = copy.copy(self)
         part.interactions = self.interactions[rows].reset_index(drop=True)
         part.items = self.items if items is None else items
@@ -139,10 +147,9 @@ class Dataset:
             "items": f"{rows['item'].nunique():,} used, of {len(self.items):,}",
         }
         if len(rows):
-            facts["period"] = (
-                f"{show_time(self.start.floor('D'))} to {show_time(rows['time'].max().floor('D'))}"
-            )
-        scale = "{:g} to {:g}".format(*rows["rating"].agg(["min", "max"])) if self.has_ratings else "none"
+            facts["period"] = f"{self.start:%Y-%m-%d} to {rows['time'].max():%Y-%m-%d}"
+        is_rated = self.has_ratings and len(rows)
+        scale = "{:g} to {:g}".format(*rows["rating"].agg(["min", "max"])) if is_rated else "none"
         facts |= {"ratings": scale, "item columns": ", ".join(self.items.columns) or "none"}
         return facts | ({"hindsight": "; ".join(self.hindsight)} if self.hindsight else {})
 
@@ -151,6 +158,14 @@ class Dataset:
 
     def _repr_html_(self) -> str:
         return facts_html(f"Dataset {self.name}", self.summary())
+
+
+def check_dataset(data: Any, asker: str) -> None:
+    """Require a Dataset, where a DataFrame or a fold is easily given by mistake."""
+    if not isinstance(data, Dataset):
+        raise ValueError(
+            f"{asker} needs a Dataset, such as tl.Dataset(frame) or fold.train; got {type(data).__name__}."
+        )
 
 
 def item_table(described: pd.DataFrame, used: pd.Index) -> pd.DataFrame:

@@ -71,6 +71,11 @@ def _json(text: str, name: str) -> Table:
     for row, record in records.items():
         if not isinstance(record, dict):
             raise ValueError(f"{name}, row {row}: {str(record)[:80]!r} is not a JSON object.")
+        if record and all(isinstance(value, dict | list) for value in record.values()):
+            raise ValueError(
+                f"{name}, row {row} holds whole columns. Write one object a row, as pandas does with "
+                "to_json(orient='records', lines=True)."
+            )
     frame = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
     # A column of integers with a gap would turn into floats, which round long ids.
     return Table(frame.apply(lambda cells: cells if cells.hasnans else cells.infer_objects()), name)

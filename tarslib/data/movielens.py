@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import compress
 
+import numpy as np
 import pandas as pd
 
 from tarslib.data.columns import Wanted
@@ -25,7 +26,7 @@ def name_columns(table: Table, wanted: Wanted) -> Table:
         ["user", "item", "rating", "time"] if "user" in wanted.required else ["item", "title", "categories"]
     )
     if "title" in names and cells.shape[1] == 6 + len(genres):
-        flags = (cells.iloc[:, 6:] == "1").to_numpy()
+        flags = np.column_stack([table.column(place).text == "1" for place in range(6, cells.shape[1])])
         cells = cells.iloc[:, :2].assign(genres=["|".join(compress(genres, row)) for row in flags])
     if cells.shape[1] != len(names):
         raise ValueError(

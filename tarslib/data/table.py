@@ -62,9 +62,8 @@ class Column:
 
     def distinct(self) -> tuple[np.ndarray, "Column"]:
         """A code for each row, and the first row with each code: far fewer cells to check."""
-        codes = pd.factorize(self.text if self.cells.dtype == object else self.cells, use_na_sentinel=False)[
-            0
-        ]
+        cells = self.text if self.cells.dtype == object else self.cells
+        codes = pd.factorize(cells, use_na_sentinel=False)[0]
         seen = np.maximum.accumulate(codes)
         return codes, self.rows(np.searchsorted(seen, np.arange(codes.max(initial=-1) + 1)))
 
@@ -80,8 +79,6 @@ class Column:
 def _as_text(cell: Any) -> str:
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
         return " ".join(sorted(map(str, cell)) if isinstance(cell, set | frozenset) else map(str, cell))
-    if isinstance(cell, dict) and all(isinstance(count, int) for count in cell.values()):
-        return " ".join(str(word) for word, count in cell.items() for _ in range(count))
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_BELOW:
         return str(int(cell))
     if isinstance(cell, bytes):

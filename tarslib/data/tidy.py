@@ -11,7 +11,7 @@ from tarslib.data.columns import DESCRIPTIONS, ColumnNames, Wanted, plain_name
 from tarslib.data.dates import TIME_FORMATS, read_releases, read_times
 from tarslib.data.identifiers import read_ids
 from tarslib.data.table import Column, Table
-from tarslib.data.values import read_labels, read_numbers, read_prose
+from tarslib.data.values import read_labels, read_numbers, read_prose, read_words
 
 # In a log, a looser name such as "name" or "year" is as likely to be about the user or the row.
 _ABOUT_THE_ITEM = {*DESCRIPTIONS, "movietitle", "booktitle", "abstract", "genres", "genre", "category"}
@@ -35,9 +35,9 @@ def tidy(
         [item] = read_ids(found["item"])
         described = _described_in_log(log, item, in_items, time_format)
     else:
-        table = _as_table(items, "The item table", in_items)
+        table = _as_table(_with_item_column(items, in_items, found["item"]), "The item table", in_items)
         about = _find(table, in_items)
-        if len(about) == 1 < table.frame.shape[1] and isinstance(items, Table):
+        if len(about) == 1 < table.frame.shape[1]:
             warnings.warn(
                 f"{table.source}: none of {list(table.frame.columns)} is known as a description. "
                 "Name them, as in columns={'title': NAME, 'text': NAME}.",
@@ -55,22 +55,47 @@ def tidy(
     return rows, described
 
 
+def tidy_queries(frame: pd.DataFrame) -> pd.DataFrame:
+    """The user, item and any time of rows to predict, found and read as a log's are. Ids stay as they are."""
+    wanted = Wanted(("user", "item"), ("time",), {})
+    table = Table(_with_index_as_columns(frame, "The rows", wanted), "The rows")
+    header = list(table.frame.columns)
+    places = {role: wanted.matches(role, header) for role in ("user", "item", "time")}
+    for role, found in places.items():
+        if len(found) > 1 or (not found and role in wanted.required):
+            raise ValueError(f"The rows need one column called {role!r}; they have {header}.")
+    rows = table.frame.rename(columns={header[found[0]]: role for role, found in places.items() if found})
+    if not places["time"] or rows.empty:
+        return rows.drop(columns="time", errors="ignore")
+    return rows.assign(time=read_times(_with_date(table.column(places["time"][0])), None, None))
+
+
 def _as_table(frame: pd.DataFrame | Table, source: str, wanted: Wanted) -> Table:
-    if isinstance(frame, Table):
-        return frame.without_empty_rows()
+    if not isinstance(frame, Table):
+        frame = Table(_with_index_as_columns(frame, source, wanted), source)
+    return frame.without_empty_rows()
+
+
+def _with_index_as_columns(frame: pd.DataFrame, source: str, wanted: Wanted) -> pd.DataFrame:
+    """An index called "item" has a better claim than a column called "isbn", so both must compete."""
     if not isinstance(frame, pd.DataFrame):
         raise ValueError(f"{source} must be a DataFrame; got {type(frame).__name__}. tl.load reads files.")
-    lacking = [role for role in wanted.required if not wanted.matches(role, list(frame.columns))]
-    if lacking and any(wanted.matches(role, frame.index.names) for role in lacking):
-        frame = frame.reset_index(allow_duplicates=True)
-    elif lacking and wanted.required == ("item",):
-        if frame.index.equals(pd.RangeIndex(len(frame))):  # these are more likely row numbers than ids
+    levels = [name for name in frame.index.names if name not in frame.columns and wanted.n_named([name])]
+    return frame.reset_index(levels) if levels else frame
+
+
+def _with_item_column(items: pd.DataFrame | Table, wanted: Wanted, used: Column) -> pd.DataFrame | Table:
+    """Where nothing is named as the item, the index holds the ids."""
+    if not isinstance(items, pd.DataFrame) or wanted.matches("item", [*items.columns, *items.index.names]):
+        return items
+    if items.index.equals(pd.RangeIndex(len(items))):  # row numbers, unless the log counts from 0 too
+        ids = set(used.distinct()[1].text)
+        if "0" not in ids or not ids <= set(items.index.astype(str)):
             raise ValueError(
-                f"{source} has no item column; it has {list(frame.columns)}. Name it with "
+                f"The item table has no item column; it has {list(items.columns)}. Name it with "
                 "columns={'item': [NAME, NAME]}, or call its index 'item' if that holds the ids."
             )
-        frame = frame.reset_index(names="item")
-    return Table(frame, source).without_empty_rows()
+    return items.reset_index(names="item")
 
 
 def _find(table: Table, wanted: Wanted) -> dict[str, Column]:
@@ -101,6 +126,8 @@ def _descriptions(about: dict[str, Column], ids: pd.Index, time_format: str | No
                 raise ValueError(f"{error} Or leave it out with columns={{'released': None}}.") from None
         elif role in ("categories", "keywords"):
             described[role] = read_labels(column)
+        elif role == "words":
+            described[role] = read_words(column).array
         elif role != "item":
             described[role] = read_prose(column).array
     return described

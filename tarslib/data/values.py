@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pandas as pd
 from tarslib.data.table import Column
 
 _NUMBER = r"[+-]?([0-9][0-9.,]*|[.,][0-9]+)([eE][+-]?[0-9]+)?"
-
+_MOST_REPEATS = 100_000
 _NO_LABEL = {"", "(no genres listed)"}
 
 
@@ -18,6 +19,9 @@ def read_numbers(column: Column, decimal: str | None, advice: str = "") -> np.nd
     if column.cells.dtype.kind in "biuf":
         numbers = column.cells.to_numpy(float, na_value=np.nan)
         column.refuse(~np.isfinite(numbers), f"is not a finite number.{advice}")
+        if column.cells.dtype.kind == "f" and column.cells.dtype.itemsize == 4:
+            codes, distinct = pd.factorize(numbers)  # as written: 4.1, and not 4.0999999
+            return distinct.astype(np.float32).astype(str).astype(float)[codes]
         return numbers
     if column.cells.dtype == object:  # a sheet's or JSON's true numbers have no decimal mark to read
         is_number = np.array([isinstance(cell, int | float) for cell in column.cells])
@@ -58,6 +62,28 @@ def read_prose(column: Column) -> pd.Series:
     if accented.any():
         text[accented] = text[accented].str.normalize("NFC").array
     return text
+
+
+def read_words(column: Column) -> pd.Series:
+    """Like `read_prose`, but a dict of counts gives each word as often as it counts."""
+    counted = (
+        [cell for cell in column.cells if isinstance(cell, dict)] if column.cells.dtype == object else []
+    )
+    if not counted:
+        return read_prose(column)
+    is_bad = [isinstance(cell, dict) and not all(map(_is_count, cell.values())) for cell in column.cells]
+    column.refuse(is_bad, f"is not words with whole counts from 0 to {_MOST_REPEATS:,}.")
+    return read_prose(Column(column.cells.map(_spelt_out), column.table))
+
+
+def _is_count(value: object) -> bool:
+    return isinstance(value, Real) and 0 <= float(value) <= _MOST_REPEATS and float(value).is_integer()
+
+
+def _spelt_out(cell: object) -> object:
+    return (
+        [word for word, count in cell.items() for _ in range(int(count))] if isinstance(cell, dict) else cell
+    )
 
 
 def read_labels(column: Column) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What every model shares: checks, the translation of ids, `predict` and `recommend`."""
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Self
@@ -12,36 +13,55 @@ from sklearn.exceptions import NotFittedError
 from tarslib.core.checks import NotApplicable, check_memory, check_number
 from tarslib.core.ids import as_ids, locate
 from tarslib.core.times import DAY, Moment, as_time
-from tarslib.data.dataset import Dataset
+from tarslib.data.dataset import Dataset, check_dataset
+from tarslib.data.tidy import tidy_queries
 from tarslib.models.history import History
 from tarslib.models.ranking import Product, rank
+from tarslib.models.scoring import row_by_row
 
 Scorer = Callable[[Any], np.ndarray | Product]
 
 
 def _with_history(fit: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a `fit`, so that every model checks and records its training rows without having to ask."""
+    signature = inspect.signature(fit)
+    if (
+        sum(not str(each).startswith("*") for each in list(signature.parameters.values())[:3]) < 3
+    ):  # as in fit(self, *args, **kwargs)
+        signature = inspect.signature(lambda self, train, now, **options: None)
+    _, train_name, now_name, *_ = signature.parameters
 
     @wraps(fit)
-    def checked_fit(self: "Recommender", train: Dataset, now: Moment) -> "Recommender":
-        self.history_ = history = History(train, as_time(now, "now"))
+    def checked_fit(self: "Recommender", *args: Any, **options: Any) -> "Recommender":
+        call = signature.bind(self, *args, **options)
+        call.apply_defaults()
+        train, now = call.arguments[train_name], call.arguments[now_name]
+        check_dataset(train, "fit")
+        is_open = now is None and signature.parameters[now_name].default is None
+        history = History(train, train.end if is_open else as_time(now, "now"))
+        self.history_ = self._learned_ = self._given_ = history
+        call.arguments |= {train_name: history.train.subset(slice(None)), now_name: history.now}
         try:
             if self.needs_ratings and not train.has_ratings:
                 raise NotApplicable(f"{type(self).__name__} needs ratings, and {train.name} has none.")
-            fit(self, history.train, history.now)
+            fit(*call.args, **call.kwargs)
         except BaseException:
-            self.__dict__.pop("history_", None)  # a half-fitted model must not answer
+            self.__dict__.pop("_learned_", None)  # a half-fitted model must not answer
             raise
+        self._given_ = history  # again, since a parent's fit may have set it
         return self
 
+    checked_fit.is_checked = True  # type: ignore[attr-defined]
     return checked_fit
 
 
 class Recommender(BaseEstimator):
     """The base of every model. Yours needs only `fit(train, now)` and `score_items(users, items, time)`.
 
-    Your `fit` gets each (user, item) pair once, and never a row from `now` on. Set `predicts_ratings = False`
-    if your scores only rank. Set `uses_time = False` if `score_items` ignores `time`: `predict` gets faster.
+    Your `fit` gets each (user, item) pair once, and never a row from `now` on. Declared with `now=None`, it
+    may be called without one, and gets `train.end`. `score_items` returns an array in the order asked for, or
+    a DataFrame labelled by user and item. Set `predicts_ratings = False` if your scores only rank.
+    Set `uses_time = False` beside a `score_items` that ignores `time`: `predict` gets faster.
 
     >>> import tarslib as tl
     >>> class MeanRating(tl.models.Recommender):
@@ -61,16 +81,22 @@ class Recommender(BaseEstimator):
     predicts_ratings = True
     uses_time = True
     history_: History
+    # The same History, unless a subclass hands other rows on to its parent's `fit`. Then the parent learns
+    # from those, while the rows first given still say what a user has and what the rating scale is.
+    _learned_: History
+    _given_: History
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if "fit" in vars(cls):
+        if not hasattr(cls.fit, "is_checked"):
             cls.fit = _with_history(cls.fit)  # type: ignore[method-assign]
+        if "score_items" in vars(cls) and "uses_time" not in vars(cls):
+            cls.uses_time = True  # a parent's word does not cover new code
 
     @_with_history
     def fit(self, train: Dataset, now: Moment) -> Self:
         """Learn from rows that are all before `now`."""
-        self._fit(self.history_)
+        self._fit(self._learned_)
         return self
 
     def score_items(self, users: Any, items: Any, time: Moment | None = None) -> np.ndarray:
@@ -90,11 +116,14 @@ class Recommender(BaseEstimator):
     def predict(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
         """For rows of user, item and time: ratings within the training scale, or scores if it only ranks."""
         rows = self._rows(frame)
-        coded = self._coded(rows)  # also refuses misspelt ids
-        values = self._predict(*coded) if self._is_built_in else self._predict_by_scoring(rows)
+        if self._is_built_in:
+            values = self._predict_rows(rows)
+        else:
+            self._coded(rows)  # refuses misspelt ids
+            values = self._predict_by_scoring(rows)
         if np.isnan(values).any():
             raise ValueError(f"{type(self).__name__} scored {np.isnan(values).sum():,} rows as NaN.")
-        return np.clip(values, *self._history.scale) if self.gives_ratings else values
+        return np.clip(values, *self._given_.scale) if self.gives_ratings else values
 
     def recommend(self, users: Any = None, n: int = 10, *, seed: int = 0) -> pd.DataFrame:
         """The best `n` new items for each user (all by default), of those seen or released by `now`.
@@ -102,7 +131,8 @@ class Recommender(BaseEstimator):
         The columns are user, item, score and rank. `seed` settles ties.
         """
         check_number("n", n, 1, whole=True)
-        history = self._history
+        self._check_fitted()
+        history = self._given_
         users = history.users if users is None else as_ids(users).unique()
         locate(users, history.users, "user")
         items = history.items[: history.n_seen]
@@ -137,16 +167,23 @@ class Recommender(BaseEstimator):
 
     def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         """One score for each row of codes."""
-        return _row_by_row(self._score, users, items, days if self.uses_time else np.zeros(len(days)))
+        days = days if self.uses_time else np.zeros(len(days))
+        return row_by_row(lambda some, asked, day: self._scorer(asked, day)(some), users, items, days)
+
+    def _predict_rows(self, rows: pd.DataFrame) -> np.ndarray:
+        return self._predict(*self._coded(rows))
 
     def _falls_back(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         return (users < 0) | ~self._history.is_seen(items)
 
+    def _check_fitted(self) -> None:
+        if "_learned_" not in vars(self):
+            raise NotFittedError(f"{type(self).__name__} is not fitted: call fit(train, now) first.")
+
     @property
     def _history(self) -> History:
-        if "history_" not in vars(self):
-            raise NotFittedError(f"{type(self).__name__} is not fitted: call fit(train, now) first.")
-        return self.history_
+        self._check_fitted()
+        return self._learned_
 
     @property
     def _is_built_in(self) -> bool:
@@ -158,34 +195,16 @@ class Recommender(BaseEstimator):
         return lambda users: score(locate(users, history.users, "user"))
 
     def _rows(self, frame: pd.DataFrame | Dataset) -> pd.DataFrame:
-        rows = frame.interactions if isinstance(frame, Dataset) else frame
-        if missing := [column for column in ("user", "item") if column not in rows]:
-            raise ValueError(f"The rows have no column {missing[0]!r}; they have {list(rows.columns)}.")
-        if "time" not in rows:
-            return rows.assign(time=self._history.now)
-        times = rows["time"]
-        if not pd.api.types.is_datetime64_any_dtype(times) or times.hasnans:
-            times = times.map({value: as_time(value) for value in times.unique()})
-        return rows.assign(time=pd.to_datetime(times, utc=True))
+        now = self._history.now
+        rows = frame.interactions if isinstance(frame, Dataset) else tidy_queries(frame)
+        return rows if "time" in rows else rows.assign(time=now)
 
     def _coded(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         history = self._history
-        users, items = (
-            locate(rows["user"], history.users, "user"),
-            locate(rows["item"], history.items, "item"),
-        )
+        users = locate(rows["user"], history.users, "user")
+        items = locate(rows["item"], history.items, "item")
         return users, items, ((rows["time"] - history.now) / DAY).to_numpy(copy=True)
 
     def _predict_by_scoring(self, rows: pd.DataFrame) -> np.ndarray:
         times = rows["time"] if self.uses_time else rows.assign(time=self._history.now)["time"]
-        return _row_by_row(self.score_items, pd.Index(rows["user"]), pd.Index(rows["item"]), pd.Index(times))
-
-
-def _row_by_row(score: Callable[..., np.ndarray], users: Any, items: Any, times: Any) -> np.ndarray:
-    """Single pairs from a function that scores blocks: one call for each time and small group of users."""
-    values = np.empty(len(users))
-    groups = pd.DataFrame({"time": pd.factorize(times)[0], "block": pd.factorize(users)[0] // 64})
-    for rows in groups.groupby(["time", "block"]).indices.values():
-        (user, some_users), (item, some_items) = pd.factorize(users[rows]), pd.factorize(items[rows])
-        values[rows] = np.asarray(score(some_users, some_items, times[rows[0]]))[user, item]
-    return values
+        return row_by_row(self.score_items, as_ids(rows["user"]), as_ids(rows["item"]), pd.Index(times))

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from tarslib.core.checks import check_number
-from tarslib.core.ids import id_hashes, locate
-from tarslib.data.dataset import Dataset
+from tarslib.core.checks import check_seed
+from tarslib.core.ids import as_ids, id_hashes, locate
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.history import History, lookup
 from tarslib.models.ranking import pair_draws, seeded_hashes
@@ -34,14 +33,12 @@ class Random(Recommender):
         """Scores lifted for unseen items are no ratings."""
         return not self.unseen_first
 
-    def predict(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
-        """One draw for each row."""
-        rows = self._rows(frame)
-        users, items = pd.Index(rows["user"]), pd.Index(rows["item"])
+    def _predict_rows(self, rows: pd.DataFrame) -> np.ndarray:
+        users, items = as_ids(rows["user"]), as_ids(rows["item"])
         return self._draw(self._user_keys(users)[None, :], id_hashes(items)[None, :], self._floor(items))[0]
 
     def _fit(self, history: History) -> None:
-        check_number("seed", self.seed, 0, whole=True)
+        check_seed(self.seed)
         self.low_, self.high_ = history.scale if self.gives_ratings else (0.0, 1.0)
 
     def _id_scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:

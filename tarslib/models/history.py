@@ -6,7 +6,7 @@ from scipy import sparse
 
 from tarslib.core.ids import encode
 from tarslib.core.times import DAY, show_time
-from tarslib.data.dataset import Dataset
+from tarslib.data.dataset import Dataset, check_dataset
 
 
 class History:
@@ -20,8 +20,7 @@ class History:
     """
 
     def __init__(self, train: Dataset, now: pd.Timestamp) -> None:
-        if not isinstance(train, Dataset):
-            raise ValueError(f"fit needs a Dataset, such as fold.train; got {type(train).__name__}.")
+        check_dataset(train, "fit")
         if not len(train):
             raise ValueError("There are no training rows.")
         if (late := train.interactions["time"] >= now).any():
@@ -30,6 +29,7 @@ class History:
                 f"{show_time(train.interactions['time'].max())}. A model may not see the future."
             )
         self.all_rows, self.train, self.now = train, train.latest(), now
+        self.train.items = train.items.copy(deep=False)  # a model that edits it must not edit the fold's
         rows = self.train.interactions
         self.user, self.users = encode(rows["user"])
         self.item, seen = encode(rows["item"])

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tarslib.core.checks import check_memory, check_number
+from tarslib.core.checks import check_memory, check_seed
 from tarslib.core.ids import id_hashes
 from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
 from tarslib.models._ranking_kernels import best_items, rank_targets, sort_heaps, uniform_draws
+from tarslib.models.scoring import as_scores
 
 _SCORES_PER_BLOCK = 2**25
 _MIN_USERS_PER_BLOCK = 64
@@ -87,7 +88,8 @@ def rank(
             with one_blas_thread():
                 in_threads(_by_tiles, math.ceil(size / _TILE_USERS), size, fill_top, start, scores)
             continue
-        scores = _checked(scores, (size, len(candidates)))
+        scores = as_scores(scores, users[block], candidates)
+        scores = np.require(scores, np.float32 if scores.dtype == np.float32 else np.float64, ["C", "W"])
         in_threads(fill_top, size, start, scores)
         if wanted.nnz:
             pairs = (hidden.indptr[starts], hidden.indices, wanted.indptr[starts], wanted.indices)
@@ -101,7 +103,7 @@ def rank(
 
 def seeded_hashes(users: pd.Index, seed: int, purpose: str) -> np.ndarray:
     """Users' hashes under a seed. Each purpose has its own, so that draws and ties are independent."""
-    check_number("seed", seed, 0, whole=True)
+    check_seed(seed)
     return id_hashes(users) ^ id_hashes(pd.Index([f"{purpose} {seed}"]))
 
 
@@ -150,10 +152,3 @@ def _row_numbers(rows: pd.DataFrame, users: pd.Index, items: pd.Index) -> sparse
     kept = np.flatnonzero((user >= 0) & (item >= 0))
     pairs = (user[kept].astype(np.int32), item[kept].astype(np.int32))
     return sparse.csr_array((kept, pairs), shape=(len(users), len(items)))
-
-
-def _checked(scores: np.ndarray | Product, shape: tuple[int, int]) -> np.ndarray:
-    scores = np.asarray(scores)
-    if scores.shape != shape:
-        raise ValueError(f"score_items must return users by items, {shape}; got the shape {scores.shape}.")
-    return np.require(scores, np.float32 if scores.dtype == np.float32 else np.float64, ["C", "W"])

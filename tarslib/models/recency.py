@@ -1,4 +1,4 @@
-"""Weights that halve with age."""
+"""What models make of a row's age: weights that halve, and equal periods."""
 
 import numpy as np
 
@@ -14,6 +14,12 @@ def halved(age: np.ndarray, half_life: float, groups: np.ndarray | None = None) 
     newest = np.full(groups.max() + 1, np.inf)
     np.minimum.at(newest, groups, age)
     return np.exp2(-np.minimum((age - newest[groups]) / half_life, _MOST_HALVINGS))
+
+
+def periods_back(age: np.ndarray, days: float) -> np.ndarray:
+    """How many periods before `now` each row's period starts: 1 for the latest, which is thus whole."""
+    # Rounding keeps a row that is exactly on a boundary in the period that starts there.
+    return np.ceil(np.round(age / days, 9)).clip(1)
 
 
 def half_life_days(half_life: Duration, history: History, share_of_age: float) -> float:

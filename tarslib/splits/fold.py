@@ -7,9 +7,10 @@ import joblib
 import numpy as np
 import pandas as pd
 
+from tarslib.core.cache import fingerprint
 from tarslib.core.checks import check_choice, check_number
 from tarslib.core.display import facts_html, facts_text, table_html
-from tarslib.core.ids import locate
+from tarslib.core.ids import among, locate
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset, item_table
 
@@ -62,6 +63,10 @@ class Fold:
         self.name = name
         self.now = train.end if now is None else as_time(now, "now")
         self.end = None if end is None else as_time(end, "end")
+        if self.end is not None and (late := test.interactions["time"] >= self.end).any():
+            raise ValueError(
+                f"{late.sum():,} test rows of {name} are at or after end ({show_time(self.end)})."
+            )
         self.candidates = candidates
         self.min_rating = _relevance_threshold(train, min_rating)
         self.min_train_interactions = min_train_interactions
@@ -74,7 +79,7 @@ class Fold:
                 f"The test window of {name} is empty: none of its {len(test):,} rows is by a user with "
                 f"{min_train_interactions} or more training rows."
             )
-        used = _among(items.index, train) | _among(items.index, test)
+        used = _in_rows(items, train) | _in_rows(items, test)
         items = items[used | self._is_out_in_time(items)]
         self.train = train.subset(slice(None), items=items)
         self.test = test.subset(tested, items=items)
@@ -85,9 +90,9 @@ class Fold:
         """The items that `candidates` stands for, in text order."""
         items = self.train.items
         if self.candidates == "test":
-            return items.index[_among(items.index, self.test)]
-        others = _among(items.index, self.test) if self.candidates == "fold" else self._is_out_in_time(items)
-        return items.index[_among(items.index, self.train) | others]
+            return items.index[_in_rows(items, self.test)]
+        others = _in_rows(items, self.test) if self.candidates == "fold" else self._is_out_in_time(items)
+        return items.index[_in_rows(items, self.train) | others]
 
     @property
     def targets(self) -> pd.DataFrame:
@@ -107,8 +112,7 @@ class Fold:
     def fingerprint(self) -> str:
         """A digest of the rows and of everything in the protocol that can change a result."""
         protocol = (str(self.now), str(self.end), self.candidates, self.min_rating)
-        rows = self.test.subset(slice(None), items=pd.DataFrame())
-        return joblib.hash([self.train.fingerprint(), rows.fingerprint(), repr(protocol)])
+        return joblib.hash([self.train.fingerprint(), fingerprint(self.test.interactions), repr(protocol)])
 
     def summary(self) -> dict[str, Any]:
         """Sizes, protocol and what was left out."""
@@ -155,7 +159,7 @@ class Folds(list[Fold]):
     """
 
     def __init__(self, folds: Fold | Iterable[Fold]) -> None:
-        super().__init__([folds] if isinstance(folds, Fold) else folds)
+        super().__init__(folds if isinstance(folds, Iterable) else [folds])
         if not self or not all(isinstance(fold, Fold) for fold in self):
             raise ValueError("Expected one or more folds, as the functions of tl.splits return them.")
 
@@ -171,8 +175,8 @@ class Folds(list[Fold]):
         return table_html(f"Folds of {self[0].train.name}", self.table(), self[0].describe())
 
 
-def _among(items: pd.Index, data: Dataset) -> np.ndarray:
-    return pd.Index(data.interactions["item"].unique()).get_indexer(items) >= 0
+def _in_rows(items: pd.DataFrame, data: Dataset) -> np.ndarray:
+    return among(items.index, data.interactions["item"])
 
 
 def _relevance_threshold(train: Dataset, min_rating: float | None) -> float | None:

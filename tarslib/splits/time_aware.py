@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from tarslib.core.checks import check_number, check_positive
+from tarslib.core.checks import check_number, check_positive, check_seed
 from tarslib.core.ids import encode
 from tarslib.core.times import Moment, as_time, show_time
-from tarslib.data.dataset import Dataset
+from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.splits.fold import Fold, Folds
 
 _CAMPOS_GROUPS = 5
@@ -106,6 +106,8 @@ def campos(
     >>> len(folds), folds[0].candidates, folds[0].min_rating
     (5, 'test', 3.0)
     """
+    check_dataset(data, "A split")
+    check_seed(seed)
     check_number("n_users", n_users, _CAMPOS_GROUPS, whole=True)
     codes, users = encode(data.interactions["user"])
     times = data.interactions["time"].groupby(codes)
@@ -134,6 +136,7 @@ def _fold_at(
     min_train_interactions: int,
     name: str | None = None,
 ) -> Fold:
+    check_dataset(data, "A split")
     now, times = as_time(cutoff, "cutoff"), data.interactions["time"]
     if not times.min() < now <= times.max():
         raise ValueError(

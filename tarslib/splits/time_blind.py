@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from tarslib.core.checks import check_number
-from tarslib.data.dataset import Dataset
+from tarslib.core.checks import check_number, check_seed
+from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.splits.fold import Fold, Folds
 
 
@@ -25,6 +25,7 @@ def time_ignorant(folds: Fold | Iterable[Fold], seed: int = 0) -> Folds:
     >>> len(twin.test) == len(fold.test), twin.leaks
     (True, True)
     """
+    check_seed(seed)
     return Folds(_twin(fold, np.random.default_rng(seed)) for fold in Folds(folds))
 
 
@@ -47,6 +48,8 @@ def random(
     >>> tl.splits.random(tl.load("movielens-sample"))[0].leaks
     True
     """
+    check_dataset(data, "A split")
+    check_seed(seed)
     check_number("test_share", test_share, 0, 1)
     is_test = np.random.default_rng(seed).permutation(len(data)) < round(test_share * len(data))
     train, test = data.subset(~is_test), data.subset(is_test)
@@ -72,6 +75,7 @@ def leave_last_out(
     >>> len(tl.splits.leave_last_out(tl.load("movielens-sample"))[0].test)
     671
     """
+    check_dataset(data, "A split")
     check_number("n", n, 1, whole=True)
     is_test = data.interactions.groupby("user").cumcount(ascending=False) < n
     train, test = data.subset(~is_test), data.subset(is_test)

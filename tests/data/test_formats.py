@@ -173,3 +173,15 @@ def test_a_bad_source_is_named(tmp_path):
         tl.load(tmp_path)
     with pytest.raises(ValueError, match=r"holds ratings\.csv, ratings\.csv"):
         tl.load(zipped(tmp_path / "two.zip", {"a/ratings.csv": LOG, "b/ratings.csv": LOG}))
+
+
+def test_json_by_columns_is_refused_with_the_remedy(tmp_path):
+    pd.DataFrame({"user": [1], "item": [2], "time": [3]}).to_json(tmp_path / "log.json")
+    with pytest.raises(ValueError, match="orient='records'"):
+        tl.load(tmp_path / "log.json")
+
+
+def test_spaces_after_the_last_genre_flag_do_not_lose_it(tmp_path):
+    (tmp_path / "u.data").write_text("7\t1\t4\t881250949\n")
+    (tmp_path / "u.item").write_text(f"1|Heat (1995)|01-Jan-1995||url{FLAGS}  \n")
+    assert tl.load(tmp_path).items.loc[1, "categories"] == ("Action", "Western")

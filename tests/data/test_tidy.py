@@ -210,3 +210,33 @@ def test_an_item_table_that_describes_nothing_says_so(tmp_path):
 def test_words_may_be_lists_or_counts():
     items = pd.DataFrame({"item": [1, 2], "words": [["gene", "cell"], {"gene": 2, "cell": 1}]})
     assert tl.Dataset(frame(), items).items["words"].tolist() == ["gene cell", "gene gene cell"]
+
+
+def test_a_named_index_competes_with_the_columns():
+    items = pd.DataFrame({"id": [2, 1], "title": ["One", "Two"]}, pd.Index([1, 2], name="movieId"))
+    data = tl.Dataset(frame(username="Ann B.", rating=[4, 5]).set_index(["user", "rating"]), items)
+    assert data.items["title"].to_dict() == {1: "One", 2: "Two"}
+    assert data.interactions[["user", "rating"]].to_numpy().tolist() == [["ann", 4], ["ann", 5]]
+
+
+def test_row_numbers_are_the_ids_where_the_log_counts_from_zero():
+    items = pd.DataFrame({"title": ["Zero", "One", "Two"]})
+    assert tl.Dataset(frame(item=[0, 2]), items).items.loc[2, "title"] == "Two"
+    with pytest.raises(ValueError, match="no item column"):
+        tl.Dataset(frame(item=[1, 2]), items)
+
+
+def test_a_frame_of_unknown_descriptions_is_not_dropped_silently():
+    with pytest.warns(UserWarning, match="headline"):
+        tl.Dataset(frame(), pd.DataFrame({"item": [1, 2], "headline": "News"}))
+
+
+def test_single_precision_ratings_are_the_numbers_written():
+    assert tl.Dataset(frame(rating=np.float32([4.1, 0.3]))).interactions["rating"].tolist() == [4.1, 0.3]
+
+
+def test_only_words_are_repeated_by_their_counts():
+    items = pd.DataFrame({"item": [1, 2], "text": [{"views": 3}, ""], "words": [{"gene": np.int64(2)}, ""]})
+    assert tl.Dataset(frame(), items).items.loc[1].tolist() == ["{'views': 3}", "gene gene"]
+    with pytest.raises(ValueError, match="whole counts"):
+        tl.Dataset(frame(), items.assign(words=[{"gene": 0.5}, ""]))

@@ -66,3 +66,19 @@ def test_random_can_put_unseen_items_first(fold):
     scores = tl.models.Random(unseen_first=True).fit(fold.train, fold.now).score_items([1], items)[0]
     is_seen = items.isin(fold.train.interactions["item"])
     assert scores[~is_seen].min() > scores[is_seen].max()
+
+
+@pytest.mark.parametrize("dtype", [float, object, "category", "Int64", "uint8"])
+def test_the_type_of_a_number_changes_no_draw_and_no_list(dtype, fold):
+    model, users = tl.models.Random().fit(fold.train, fold.now), pd.Series([2, 1], dtype=dtype)
+    pd.testing.assert_frame_equal(model.recommend(users), model.recommend([2, 1]))
+    assert (model.predict(pd.DataFrame({"user": users, "item": 3})) == model.score_items([2, 1], 3).T).all()
+
+
+def test_rows_to_predict_are_read_as_a_log_is():
+    model = Clock().fit(log_of([(1, 1, 0)]), now=day(4))
+    raw = pd.DataFrame({"userId": [1], "movieId": [1], "timestamp": [int(day(9).timestamp())]})
+    assert model.predict(raw).tolist() == model.predict(raw.set_index("timestamp")).tolist() == [101.1]
+    assert model.predict(raw.drop(columns="timestamp")).tolist() == [101.05]
+    with pytest.raises(ValueError, match="one column called 'item'"):
+        model.predict(raw.drop(columns="movieId"))

@@ -135,3 +135,29 @@ def test_the_first_papers_users_on_movielens_1m(real_data):
     # Each user is in four of the five samples.
     assert sum(len(fold.train) for fold in folds) == 4 * 153_624
     assert sum(len(fold.test) for fold in folds) == 4 * 38_604
+
+
+@pytest.mark.parametrize("name", SPLITTERS)
+def test_a_frame_is_not_a_dataset(name):
+    with pytest.raises(ValueError, match=r"tl\.Dataset\(frame\)"):
+        SPLITTERS[name](small_frames()[0])
+
+
+def test_a_split_cannot_go_unseeded(data, fold):
+    for split, source in [
+        (tl.splits.random, data),
+        (tl.splits.campos, data),
+        (tl.splits.time_ignorant, fold),
+    ]:
+        with pytest.raises(ValueError, match="seed must be"):
+            split(source, seed=None)
+
+
+def test_a_folds_test_rows_must_lie_before_its_end(fold):
+    with pytest.raises(ValueError, match="at or after end"):
+        tl.Fold(fold.train, fold.test, fold.now, end="2021-07-01")
+
+
+@pytest.mark.parametrize("cutoff", ["2021/06/01", "2021-6-1"])
+def test_a_cutoff_that_starts_with_its_year_has_one_reading(cutoff, data):
+    assert tl.splits.cutoff(data, cutoff)[0].now == pd.Timestamp("2021-06-01", tz="UTC")

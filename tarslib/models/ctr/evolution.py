@@ -9,11 +9,12 @@ from scipy import sparse
 from tarslib.core.checks import NotApplicable, check_memory, check_number, check_positive
 from tarslib.core.kernels import one_blas_thread
 from tarslib.core.progress import progress
-from tarslib.core.times import Duration, in_days, show_days
+from tarslib.core.times import Duration, in_finite_days, show_days
 from tarslib.models.ctr.autoregression import fit_autoregressions, forecast
 from tarslib.models.ctr.half_sweep import Vectors, solve_rows
 from tarslib.models.ctr.weighted import VectorModel, check_factors
 from tarslib.models.history import History
+from tarslib.models.recency import periods_back
 
 _MAX_FACTORS = 25
 _INITIAL_SHARE = 0.8
@@ -73,8 +74,6 @@ class CollaborativeEvolution(VectorModel):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_positive("penalty", self.penalty)
-        if self.interval is None:
-            raise ValueError("interval must be 'auto' or a duration such as '7 days'; got None.")
         check_number("order", self.order, 1, whole=True)
         for name in ("n_initial", "n_factors"):
             if (value := getattr(self, name)) is not None:
@@ -127,8 +126,8 @@ class CollaborativeEvolution(VectorModel):
         if self.interval == "auto":
             days = float(np.clip(7, span / _MAX_INTERVALS, span / _MIN_INTERVALS))
         else:
-            days = in_days(self.interval, "interval")
-        steps_back = np.ceil(history.age / days - 1e-9).clip(1).astype(np.int64)
+            days = in_finite_days(self.interval, "interval")
+        steps_back = periods_back(history.age, days).astype(np.int64)
         self.n_intervals_ = n = int(steps_back.max())
         self.n_initial_ = self.n_initial or math.floor(_INITIAL_SHARE * n)
         have = f"The training period has {n:,} interval(s) of {show_days(days)}"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tarslib.core.checks import NotApplicable, check_memory, check_number
+from tarslib.core.checks import NotApplicable, check_memory, check_number, check_seed
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.ctr.als import factorise
 from tarslib.models.history import History, lookup
@@ -49,7 +49,7 @@ class VectorModel(Recommender):
         check_number("item_penalty", self.item_penalty, 1e-6, 1e9)
         check_number("n_iter", self.n_iter, 1, whole=True)
         check_number("tol", self.tol, 0)
-        check_number("seed", self.seed, 0, whole=True)
+        check_seed(self.seed)
 
     def _factorise(
         self, confidence: sparse.csr_array, n_factors: int, theta: np.ndarray | None = None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tarslib.core.checks import check_number, check_positive
+from tarslib.core.checks import check_number, check_positive, check_seed
 from tarslib.models.base import Recommender, Scorer
 from tarslib.models.factors._sgd_kernels import Rows
 from tarslib.models.factors.groups import by_user_and_item
@@ -83,7 +83,7 @@ class SGDModel(OffsetModel):
     def _fit(self, history: History) -> None:
         check_positive("learning_rate", self.learning_rate)
         check_number("n_iter", self.n_iter, 1, whole=True)
-        check_number("seed", self.seed, 0, whole=True)
+        check_seed(self.seed)
         start, penalties = self._start(history), self._penalties()
         settings = (self._n_factors(history), self.learning_rate, self.n_iter, self.seed)
         self._terms, rmse = run_sgd(history, self._training_rows(history), start, penalties, *settings)

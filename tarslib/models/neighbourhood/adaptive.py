@@ -8,13 +8,13 @@ import pandas as pd
 from tarslib.core.checks import check_memory, check_number
 from tarslib.core.kernels import in_threads
 from tarslib.core.progress import progress
-from tarslib.core.times import Duration
+from tarslib.core.times import Duration, in_finite_days
 from tarslib.models.factors.groups import Groups
 from tarslib.models.factors.least_squares import solve_offsets
 from tarslib.models.history import History
 from tarslib.models.neighbourhood._similarity_kernels import replay
 from tarslib.models.neighbourhood.base import Neighbourhood
-from tarslib.models.neighbourhood.periods import periods_back
+from tarslib.models.recency import periods_back
 
 _BIAS_TOL = 1e-4  # of the rating scale, for the refit of Bias before each step
 
@@ -75,7 +75,7 @@ class AdaptiveKNN(Neighbourhood):
         self, history: History, sides: tuple[Groups, Groups], sizes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The user of each replayed rating, and its error at each size as a share of the rating scale."""
-        steps = pd.factorize(periods_back(history, self.step, "step"))[0].astype(np.int32)
+        steps = pd.factorize(periods_back(history.age, in_finite_days(self.step, "step")))[0].astype(np.int32)
         user_joins, item_joins = (steps[side.rows[side.starts[:-1]]] for side in sides)
         is_replayed = (steps > user_joins[history.user]) & (steps > item_joins[history.item])
         ratings = history.rating - history.scale[0]

@@ -5,10 +5,10 @@ import pandas as pd
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_number
-from tarslib.core.times import Duration, in_days
+from tarslib.core.times import Duration, in_days, in_finite_days
 from tarslib.models.history import History
 from tarslib.models.neighbourhood.knn import KNN
-from tarslib.models.neighbourhood.periods import periods_back
+from tarslib.models.recency import periods_back
 
 _MIN_COMMON_CATEGORIES = 3
 _NOISE = 1e-20  # a sum of squares below this is rounding error around zero
@@ -49,7 +49,7 @@ class AutoSimilarityKNN(KNN):
 
     def _emphasis(self, history: History) -> np.ndarray:
         check_number("threshold", self.threshold, -1, 1)
-        back = periods_back(history, self.interval, "interval")
+        back = periods_back(history.age, in_finite_days(self.interval, "interval"))
         found = _auto_similarities(history, back)
         drifts = found[found["similarity"] < self.threshold].drop_duplicates("user", keep="last")
         drifts = drifts.assign(weight=1 + 0.5 * drifts["similarity"].abs())

@@ -77,9 +77,6 @@ class ContentProfile(Recommender):
 
         return score
 
-    def _score(self, users: np.ndarray, items: np.ndarray, day: float) -> np.ndarray:
-        return self._scorer(items, day)(users)
-
     def _profiles(self, users: np.ndarray) -> np.ndarray:
         """Users by terms, each row of length 1."""
         profiles = (self._weights[np.where(self._has_profile[users], users, -1)] @ self._vectors).toarray()

@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from tarslib.core.cache import remember
 from tarslib.core.checks import NotApplicable, check_memory, check_number
 from tarslib.core.progress import progress
-from tarslib.data.dataset import Dataset
+from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.models.text.recall import blocks, recall, text_key
 from tarslib.models.text.tokens import Tokens, as_language, read_tokens, text_table
 from tarslib.models.text.vocabulary import N_WORDS, choose_vocabulary, count_terms
@@ -74,8 +74,7 @@ class Topics(BaseEstimator):
     def fit(self, train: Dataset) -> Self:
         """Learn the vocabulary and the topics from the items that have a row in `train`."""
         self.__dict__.pop("_fit", None)  # a failed refit must not answer with the old topics
-        if not isinstance(train, Dataset):
-            raise ValueError(f"fit needs a Dataset, such as fold.train; got {type(train).__name__}.")
+        check_dataset(train, "fit")
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_number("n_words", self.n_words, 1, whole=True)
         for name, value in {"n_topics": self.n_topics, "n_iter": self.n_iter}.items():
