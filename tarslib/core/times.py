@@ -38,7 +38,11 @@ def show_time(time: pd.Timestamp) -> str:
 
 
 def in_days(duration: Duration, name: str = "duration") -> float:
-    """Days in a duration such as "36 hours" or "1.5 years". None is forever."""
+    """Days in a duration such as "36 hours" or "1.5 years". None is forever.
+
+    >>> in_days("36 hours")
+    1.5
+    """
     if duration is None:
         return math.inf
     days = 0.0
@@ -59,7 +63,11 @@ def in_finite_days(duration: Duration, name: str) -> float:
 
 
 def show_days(days: float) -> str:
-    """A duration to three digits, in a form that `in_days` reads back."""
+    """A duration to three digits, in a form that `in_days` reads back.
+
+    >>> show_days(91.3)
+    '3 months'
+    """
     units = ("year", "month", "day", "hour", "minute")
     unit = next((unit for unit in units if days >= 2 * DAYS_IN[unit]), "second")
     return f"{np.format_float_positional(days / DAYS_IN[unit], 3, fractional=False, trim='-')} {unit}s"

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.display import table_html
-from tarslib.core.ids import locate
+from tarslib.core.ids import among, locate
 from tarslib.core.times import DAY, show_days
 from tarslib.data.dataset import Dataset
-from tarslib.evaluation.prepared import among
 from tarslib.evaluation.results import numbered
 from tarslib.evaluation.timeline import Lane, timeline_html
 from tarslib.splits.fold import CANDIDATE_RULES, Fold, Folds

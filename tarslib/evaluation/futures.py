@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from tarslib.core.ids import among
 from tarslib.core.times import DAY
 from tarslib.data.dataset import Dataset, item_table
-from tarslib.evaluation.prepared import among
 
 _TEXTS, _LABELS = ["title", "text", "words"], ["categories", "keywords"]
 _STRANGE_WORDS = ("zeppelin", "quokka", "marzipan")

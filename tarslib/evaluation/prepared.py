@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from tarslib.core.ids import encode
+from tarslib.core.ids import among, encode
 from tarslib.splits.fold import Fold
 
 
@@ -56,8 +56,3 @@ class PreparedFold:
     def sum_by_user(self, codes: np.ndarray | pd.Series, values: np.ndarray | None = None) -> np.ndarray:
         """A sum for each of `users`, or a count without `values`."""
         return np.bincount(codes, values, len(self.users)).astype(float)
-
-
-def among(ids: pd.Index | pd.Series, others: pd.Index | pd.Series) -> np.ndarray:
-    """Which of `ids` are in `others`. For text, pandas' `isin` walks through `others` in Python."""
-    return pd.Index(others.unique()).get_indexer(ids) >= 0

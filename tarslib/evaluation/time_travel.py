@@ -9,13 +9,13 @@ import pandas as pd
 from tarslib import splits
 from tarslib.core.checks import check_number
 from tarslib.core.display import table_html
+from tarslib.core.ids import among
 from tarslib.core.progress import progress
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset
 from tarslib.evaluation.copies import check_model, fresh_copy
 from tarslib.evaluation.futures import other_futures
 from tarslib.evaluation.predictions import labelled, moves
-from tarslib.evaluation.prepared import among
 from tarslib.evaluation.wrappers import as_recommender
 
 Pipeline = Callable[[Dataset], Any]

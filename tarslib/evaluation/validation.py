@@ -6,10 +6,11 @@ from typing import Any
 import pandas as pd
 
 from tarslib.core.checks import NotApplicable, check_number
+from tarslib.core.ids import among
 from tarslib.core.times import DAY, show_time
 from tarslib.data.dataset import Dataset
 from tarslib.evaluation.metrics import Metric
-from tarslib.evaluation.prepared import PreparedFold, among
+from tarslib.evaluation.prepared import PreparedFold
 from tarslib.splits import cutoff
 
 _SHARE_OF_SPAN = 1 / 3

@@ -25,9 +25,8 @@ Scorer = Callable[[Any], np.ndarray | Product]
 def _with_history(fit: Callable[..., Any]) -> Callable[..., Any]:
     """Wrap a `fit`, so that every model checks and records its training rows without having to ask."""
     signature = inspect.signature(fit)
-    if (
-        sum(not str(each).startswith("*") for each in list(signature.parameters.values())[:3]) < 3
-    ):  # as in fit(self, *args, **kwargs)
+    n_named = sum(not str(each).startswith("*") for each in list(signature.parameters.values())[:3])
+    if n_named < 3:  # as in fit(self, *args, **kwargs)
         signature = inspect.signature(lambda self, train, now, **options: None)
     _, train_name, now_name, *_ = signature.parameters
 

@@ -29,9 +29,8 @@ def row_by_row(score: Callable[..., Any], users: Any, items: Any, times: Any) ->
     )
     for rows in groups.groupby(["time", "block"]).indices.values():
         (user, some_users), (item, some_items) = pd.factorize(users[rows]), pd.factorize(items[rows])
-        values[rows] = as_scores(score(some_users, some_items, times[rows[0]]), some_users, some_items)[
-            user, item
-        ]
+        block = score(some_users, some_items, times[rows[0]])
+        values[rows] = as_scores(block, some_users, some_items)[user, item]
     return values
 
 

@@ -25,6 +25,8 @@ def timeline(fold: Fold, ax: Axes, n_users: int = 30) -> None:
     ax.hlines(range(len(users)), spans.loc[users, "min"], spans.loc[users, "max"], color="#DDDDDD", zorder=1)
     # In random order, or whichever side is drawn last would hide the other.
     shown = rows[rows["user"].isin(users)].sample(frac=1, random_state=0)
+    if (is_test := shown["colour"] == ORANGE).sum() <= len(users):  # so few would vanish, unless on top
+        shown = pd.concat([shown[~is_test], shown[is_test]])
     ax.scatter(shown["time"], users.get_indexer(shown["user"]), s=12, c=shown["colour"].to_numpy(), lw=0)
     for name, (part, colour) in parts.items():
         if len(part):

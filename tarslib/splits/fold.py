@@ -161,7 +161,9 @@ class Folds(list[Fold]):
     def __init__(self, folds: Fold | Iterable[Fold]) -> None:
         super().__init__(folds if isinstance(folds, Iterable) else [folds])
         if not self or not all(isinstance(fold, Fold) for fold in self):
-            raise ValueError("Expected one or more folds, as the functions of tl.splits return them.")
+            raise ValueError(
+                "Expected one or more folds, as from tl.splits.cutoff(data, date) or tl.Fold(train, test)."
+            )
 
     def table(self) -> pd.DataFrame:
         """A row of sizes for each fold."""

@@ -35,6 +35,8 @@ def say(comparison: pd.DataFrame, model: str, metric: str) -> str:
     relation = "cannot be told from" if row["verdict"] == "cannot tell" else f"is {row['verdict']} than"
     p = "p < 0.001" if row["p_holm"] < 0.001 else f"p = {row['p_holm']:.2g}"
     figures = f"{_signed(row['difference'])}, 95% interval {_interval(row)}, adjusted {p}"
+    if row["verdict"] == "cannot tell" and (row["p_holm"] < 0.05 or row["low"] * row["high"] > 0):
+        figures += " (a verdict needs both)"
     return f"On {_plain(metric)}, {model} {relation} {row['baseline']}: {figures}."
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from tqdm import tqdm
 
 import tarslib as tl
@@ -256,3 +257,31 @@ def test_a_method_with_other_arguments_is_named(fold):
 
     with pytest.raises(ValueError, match=r"this Timeless has score_items\(users, items\)"):
         tl.evaluate(Timeless(), fold)
+
+
+class Reshaped(Lookup):
+    def __init__(self, scores, change):
+        self.scores, self.change = scores, change
+
+    def score_items(self, users, items, time):
+        return self.change(pd.DataFrame(super().score_items(users, items, time), users, items))
+
+
+@pytest.mark.parametrize("change", [lambda table: table.iloc[::-1, ::-1], sparse.csr_array])
+def test_labelled_and_sparse_scores_count_as_the_array_does(data, fold, change):
+    scores = random_scores(data)
+    table = tl.evaluate([Lookup(scores), Reshaped(scores, change)], fold).table()
+    assert table.iloc[0].tolist() == table.iloc[1].tolist()
+
+
+@pytest.mark.parametrize(
+    "change", [lambda table: np.tile(table, 2), lambda table: table.iloc[0], lambda _: None]
+)
+def test_scores_of_another_shape_give_no_error_figure(data, fold, change):
+    with pytest.raises(ValueError, match="must return users by items"):
+        tl.evaluate(Reshaped(random_scores(data), change), fold, "rmse")
+
+
+def test_a_dataset_is_no_split(data):
+    with pytest.raises(ValueError, match=r"tl\.splits\.cutoff"):
+        tl.evaluate(Constant(), data)
