@@ -23,6 +23,7 @@ _FAMILIES = {
     "o": {"kNN": BLUE, "Time Weight": ORANGE, "Adaptive kNN": GREEN, "AutoSimilarity": PINK},
     "s": {"Bias": SKY, "TA Bias": RED, "MF": INDIGO, "TA MF": WINE},
     "D": {"CF": SKY, "CTR": BLUE, "T-CTR": RED, "T-CTR-s": ORANGE, "CE": OLIVE, "Learned drift": GREEN},
+    "d": {"T-CTR-s 0.1": SKY, "T-CTR-s 0.5": INDIGO, "T-CTR-s 1": OLIVE},
     "^": {"Decay kNN": ORANGE, "Decay EASE": GREEN, "Content Profile": PINK, "TimeRanker": INDIGO},
 }
 _LOOKS = {
@@ -52,6 +53,7 @@ def use_style() -> None:
             "axes.formatter.useoffset": False,
             "grid.color": "#E8E8E8",
             "legend.frameon": False,
+            "legend.handlelength": 3,
             "date.converter": "concise",
         }
     )

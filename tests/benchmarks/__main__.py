@@ -22,7 +22,7 @@ def race_table(parts):
             "Ours": f"{race.ours:.3g} s",
             "Theirs": f"{race.theirs:.3g} s",
             "Ratio": f"{race.theirs / race.ours:.1f}x",
-            "Target": f"{race.target:g}x" + ", missed" * (race.theirs < race.target * race.ours),
+            "Target": f"{race.target:g}x" + (", missed" if race.theirs < race.target * race.ours else ""),
             "Accuracy": race.accuracy,
         }
         for race in races

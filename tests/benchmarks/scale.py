@@ -1,4 +1,4 @@
-"""Time and peak memory at the usual size and at ten times it, each model in a process of its own."""
+"""Processor time, summed over threads, and peak memory at the usual size and at ten times it."""
 
 import pickle
 import resource
@@ -53,16 +53,17 @@ def measure(name, path):
     model = getattr(tl.models, name)()
     if "topics" in model.get_params():
         model.set_params(topics=tl.Topics(n_topics=150))
-    start = time.perf_counter()
+    start = time.process_time()
     try:
         model.fit(data, now=data.end).recommend(data.users[:N_LISTS])
     except tl.NotApplicable:
-        return f"refused in {time.perf_counter() - start:.0f} s"
+        return f"refused in {time.process_time() - start:.0f} s"
     kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # as Linux counts
-    return f"{time.perf_counter() - start:.1f} s, {kilobytes * 1024 / 1e9:.1f} GB"
+    return f"{time.process_time() - start:.1f} s, {kilobytes * 1024 / 1e9:.1f} GB"
 
 
 def apart(function, *arguments):
+    """In a process of its own, so that the peak is this job's alone."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 
