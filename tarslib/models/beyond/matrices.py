@@ -34,7 +34,9 @@ def largest_products(vectors: sparse.sparray, k: int, keys: np.ndarray) -> spars
     n = vectors.shape[0]
     top, values = np.empty((n, k), np.int32), np.empty((n, k))
     in_threads(kernels.largest_products, n, _arrays(vectors), _arrays(vectors.T), keys, top, values)
-    products = sparse.csr_array((values.ravel(), top.ravel(), np.arange(n + 1) * k), shape=(n, n))
+    # Wider row starts than needed would make SciPy widen, and so copy, all of `top`.
+    starts = (np.arange(n + 1) * k).astype(sparse.get_index_dtype(maxval=n * k))
+    products = sparse.csr_array((values.ravel(), top.ravel(), starts), shape=(n, n))
     products.eliminate_zeros()
     return products
 

@@ -9,7 +9,7 @@ import pandas as pd
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from tarslib.core.checks import check_choice, check_number
-from tarslib.core.kernels import in_threads, n_threads, one_blas_thread
+from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
 from tarslib.core.times import Duration, in_days, show_days
 from tarslib.models.base import Recommender
@@ -128,7 +128,8 @@ class TimeRanker(Recommender):
             early_stopping=False,
             random_state=self.seed,
         )
-        with threadpool_limits(n_threads(), "openmp"):
+        # Its threads meet at every split, so one busy core can make several threads 30 times slower than one.
+        with threadpool_limits(1, "openmp"):
             self.trees_.fit(_coarse(self._with_linear_score(pairs)), hit, weight)
 
     def _with_linear_score(self, pairs: pd.DataFrame) -> np.ndarray:

@@ -120,3 +120,8 @@ def test_ease_refuses_what_cannot_fit(data, monkeypatch):
 def test_bad_parameters_are_named(model, cause, data):
     with pytest.raises(ValueError, match=cause):
         model.fit(data, data.end)
+
+
+def test_neighbours_are_stored_in_twelve_bytes_each(fold):
+    kept = tl.models.DecayItemKNN(k=5).fit(fold.train, fold.now).similarities_
+    assert kept.data.itemsize + kept.indices.itemsize == 12
