@@ -16,7 +16,7 @@ from tarslib.models.beyond.matrices import dense_product, largest_products
 from tarslib.models.history import History
 from tarslib.models.recency import half_life_days, halved, show_half_life
 
-_USERS_PER_BLOCK = 32
+_MAX_USERS_PER_BLOCK, _SCORES_PER_BLOCK = 32, 2**23
 
 
 class DecayPopularity(Popularity):
@@ -71,10 +71,11 @@ class _ItemToItem(Recommender):
 
     def _scorer(self, items: np.ndarray, day: float) -> Callable[[np.ndarray], np.ndarray]:
         is_seen = self._history.is_seen(items)
+        step = max(1, min(_MAX_USERS_PER_BLOCK, _SCORES_PER_BLOCK // self._history.n_seen))
 
         def fill(start: int, stop: int, users: np.ndarray, scores: np.ndarray) -> None:
-            for first in range(start * _USERS_PER_BLOCK, stop * _USERS_PER_BLOCK, _USERS_PER_BLOCK):
-                block = slice(first, first + _USERS_PER_BLOCK)
+            for first in range(start * step, stop * step, step):
+                block = slice(first, first + step)
                 seen = self._spread(self.profiles_[users[block]])
                 seen[users[block] < 0] = self.popularity_
                 np.multiply(seen.take(items, axis=1, mode="clip"), is_seen, out=scores[block])
@@ -82,7 +83,7 @@ class _ItemToItem(Recommender):
         def score(users: np.ndarray) -> np.ndarray:
             scores = np.empty((len(users), len(items)))
             with one_blas_thread():
-                in_threads(fill, -(-len(users) // _USERS_PER_BLOCK), users, scores)
+                in_threads(fill, -(-len(users) // step), users, scores)
             return scores
 
         return score
