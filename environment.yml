@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.11,<3.14
+  - python>=3.14
   - chardet>=7.4.3
   - distributed>=2024.8
   - filelock>=3.13

@@ -31,7 +31,7 @@ class Notebook:
             code, prose = (
                 [cell for cell in cells if cell["cell_type"] == kind] for kind in ("code", "markdown")
             )
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise ValueError(f"{path} is not a Jupyter notebook.") from None
         heading = re.search(r"^# +(.+)", _text(prose), re.MULTILINE)
         self.title = heading[1] if heading else self.name

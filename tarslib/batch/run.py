@@ -60,7 +60,7 @@ def read_report(out: Path, name: str) -> dict[str, Any]:
     """What a notebook reported. A user's own notebook need not report anything."""
     try:
         report = json.loads((out / name / "report.json").read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return {}
     # The notebook may have written a file of its own under that name.
     return report if isinstance(report, dict) and report.keys() >= _REPORT_KEYS else {}

@@ -65,7 +65,7 @@ def convert(name: str, written: Any, kind: str) -> Any:
     """The value of the type `kind`, from text or from a part of a `read_mapping`."""
     try:
         value = _as_kind(written, kind)
-    except (ValueError, KeyError, yaml.YAMLError):
+    except ValueError, KeyError, yaml.YAMLError:
         expected = _EXPECTED.get(kind.partition("[")[0], "a value")
         raise ValueError(f"{name} ({kind}) must be {expected}; got {written!r}.") from None
     if name.endswith("cutoff") and kind == "str" and value:

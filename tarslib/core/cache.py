@@ -6,13 +6,11 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 import pandas as pd
 from platformdirs import user_cache_path
-
-T = TypeVar("T")
 
 _PACKAGE = Path(__file__).parents[1]
 _COMPUTING_LAYERS = ("core", "data", "splits", "models", "evaluation")
@@ -29,7 +27,7 @@ def cache_folder() -> Path | None:
     return None if setting == "off" else Path(setting or user_cache_path("tarslib")).expanduser()
 
 
-def remember(key: Any, compute: Callable[[], T]) -> T:
+def remember[T](key: Any, compute: Callable[[], T]) -> T:
     """`compute()`, stored under `key`, tarslib's source and the versions of the numeric libraries."""
     folder = cache_folder()
     if folder is None:
@@ -53,5 +51,5 @@ def _code_version() -> str:
     return joblib.hash([_SOURCE, *map(version, _NUMERIC_LIBRARIES)])[:16]
 
 
-def _computed(key: Any, compute: Callable[[], T]) -> T:
+def _computed[T](key: Any, compute: Callable[[], T]) -> T:
     return compute()

@@ -2,12 +2,9 @@
 
 import sys
 from collections.abc import Iterable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def progress(steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
+def progress[T](steps: Iterable[T], description: str, total: int | None = None) -> Iterable[T]:
     """`steps`, with a bar that appears after two seconds and is cleared at the end."""
     if not is_watched():
         return steps

@@ -81,7 +81,7 @@ def unreadable_as_error(name: str) -> Iterator[None]:
     """Each library has its own errors for a damaged file; this makes them one that names the file."""
     try:
         yield
-    except (FileNotFoundError, PermissionError):
+    except FileNotFoundError, PermissionError:
         raise
     except (*_DAMAGE, KeyError, SyntaxError, zipfile.BadZipFile, tarfile.TarError) as error:
         raise ValueError(f"{name} is damaged, or is not what its ending says: {error}") from error

@@ -24,10 +24,10 @@ class Table:
     typed: bool = True
     sep: str | None = None
 
-    def column(self, place: int) -> "Column":
+    def column(self, place: int) -> Column:
         return Column(self.frame.iloc[:, place], self)
 
-    def without_empty_rows(self) -> "Table":
+    def without_empty_rows(self) -> Table:
         empty: Any = np.arange(len(self.frame))
         for place in range(self.frame.shape[1]):
             cells = self.frame.iloc[empty if place else slice(None), place]
@@ -57,10 +57,10 @@ class Column:
     def is_empty(self) -> np.ndarray:
         return np.asarray(self.text == "" if self.cells.dtype.kind == "O" else self.cells.isna())
 
-    def rows(self, chosen: np.ndarray) -> "Column":
+    def rows(self, chosen: np.ndarray) -> Column:
         return Column(self.cells.iloc[chosen], self.table)
 
-    def distinct(self) -> tuple[np.ndarray, "Column"]:
+    def distinct(self) -> tuple[np.ndarray, Column]:
         """A code for each row, and the first row with each code: far fewer cells to check."""
         cells = self.text if self.cells.dtype == object else self.cells
         codes = pd.factorize(cells, use_na_sentinel=False)[0]

@@ -49,7 +49,7 @@ def fresh_copy(model: Any) -> Any:
     if isinstance(model, BaseEstimator) and settings_of(model).keys() <= parameters_of(model).keys():
         try:
             return clone(model)
-        except (AttributeError, RuntimeError, TypeError):
+        except AttributeError, RuntimeError, TypeError:
             pass  # the constructor renames or converts an argument
     return copy.deepcopy(model)
 

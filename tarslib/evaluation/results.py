@@ -127,7 +127,7 @@ class Results:
 
     def select(
         self, models: str | Iterable[str] | None = None, metrics: str | Iterable[str] | None = None
-    ) -> "Results":
+    ) -> Results:
         """The results of these models and metrics alone, in this order."""
         outcomes = {name: self._outcomes[name] for name in _chosen("model", models, self.models)}
         kept = [Metric(name) for name in _chosen("metric", metrics, self.metrics)]
@@ -135,7 +135,7 @@ class Results:
             raise ValueError("Select at least one model and one metric.")
         return Results(self._folds, kept, outcomes, self.skipped)
 
-    def join(self, *others: "Results") -> "Results":
+    def join(self, *others: Results) -> Results:
         """These models and those of other results, which must have the same folds and metrics."""
         outcomes, skipped = dict(self._outcomes), dict(self.skipped)
         for other in others:

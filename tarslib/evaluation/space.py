@@ -50,7 +50,7 @@ class Range:
             raise ValueError(f"The range of {name} must rise, from above 0 on a log scale; got {ends!r}.")
         try:
             number = self._number(own)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             number = math.nan  # a setting such as "auto"
         scale = math.log if self.is_log else float
         self.start = 0.5

@@ -31,7 +31,7 @@ def _with_history(fit: Callable[..., Any]) -> Callable[..., Any]:
     _, train_name, now_name, *_ = signature.parameters
 
     @wraps(fit)
-    def checked_fit(self: "Recommender", *args: Any, **options: Any) -> "Recommender":
+    def checked_fit(self: Recommender, *args: Any, **options: Any) -> Recommender:
         call = signature.bind(self, *args, **options)
         call.apply_defaults()
         train, now = call.arguments[train_name], call.arguments[now_name]

@@ -25,7 +25,7 @@ from tarslib.study.wording import judge
 VERDICTS = ("holds", "does not hold", "cannot tell")
 
 
-def start(notebook: str, output_dir: str = "", n_jobs: int = 1, scheduler: str = "") -> "Report":
+def start(notebook: str, output_dir: str = "", n_jobs: int = 1, scheduler: str = "") -> Report:
     """Set the look and the workers, and open the notebook's report. With no `output_dir` nothing is saved.
 
     >>> start("01_example").folder is None

@@ -39,7 +39,7 @@ class CTR(VectorModel):
 
     def __init__(
         self,
-        topics: "text.Topics | pd.DataFrame | None" = None,
+        topics: text.Topics | pd.DataFrame | None = None,
         user_penalty: float = 0.01,
         item_penalty: float = 10.0,
         b: float = 0.01,
@@ -122,7 +122,7 @@ class TCTR(CTR):
 
     def __init__(
         self,
-        topics: "text.Topics | pd.DataFrame | None" = None,
+        topics: text.Topics | pd.DataFrame | None = None,
         drift: float | pd.Series | None = None,
         age_unit: str = "months",
         user_penalty: float = 0.01,

@@ -3,7 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,6 @@ import pyarrow.compute as pc
 
 from tarslib.data.dataset import TEXT_COLUMNS
 
-T = TypeVar("T")
-
 _ITEMS_PER_BLOCK = 30_000
 _MAX_BYTES = 400e6
 _MAX_ENTRIES = 64
@@ -21,7 +19,7 @@ _recent: dict[Any, tuple[Any, int]] = {}
 _lock = threading.Lock()
 
 
-def recall(key: Any, compute: Callable[[], T], n_bytes: Callable[[T], int]) -> T:
+def recall[T](key: Any, compute: Callable[[], T], n_bytes: Callable[[T], int]) -> T:
     """`compute()`, or what it gave for this key lately. The result is shared, so leave it unchanged."""
     entry = _recent.get(key)
     if entry is None:

@@ -118,7 +118,7 @@ class Topics(BaseEstimator):
         return pd.Series(self.lda_.coherence(counts, n), name="coherence").rename_axis("topic")
 
     @property
-    def lda_(self) -> "CompiledLda":
+    def lda_(self) -> CompiledLda:
         """The fit as a gensim `LdaModel`, made anew each time. Its word ids are places in `vocabulary_`."""
         lda = self._new_lda(self._fitted.vocabulary, self._fit.settings)
         lda.state.sstats = self._fit.expected_counts.copy(order="F")
@@ -158,7 +158,7 @@ class Topics(BaseEstimator):
         return counts[np.diff(counts.indptr) > 0]
 
     @staticmethod
-    def _new_lda(vocabulary: pd.Series, settings: dict[str, Any]) -> "CompiledLda":
+    def _new_lda(vocabulary: pd.Series, settings: dict[str, Any]) -> CompiledLda:
         from tarslib.models.text.lda import CompiledLda
 
         return CompiledLda(id2word=dict(enumerate(vocabulary)), **{"random_state": 0} | settings)
