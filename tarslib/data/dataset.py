@@ -16,6 +16,8 @@ from tarslib.data.table import Table
 from tarslib.data.tidy import tidy
 
 TEXT_COLUMNS = ("title", "text", "words", "keywords")
+# A column and not an attribute, so that the mark stays with a table that is passed on to another Dataset.
+ONLY_IN_LOG = "only_in_log"
 
 
 class Dataset:
@@ -27,6 +29,7 @@ class Dataset:
     `items` has a row for every item, described or not, and as far as they are known:
     title and text (str, "" when missing), categories and keywords (tuples of str), released (UTC) and words
     (ready-made tokens between spaces, each as often as it counts, for data that comes as word counts).
+    If some items were in no item table that you gave, the column only_in_log is True for them.
 
     `hindsight` names the steps that chose these rows by looking at the whole log.
 
@@ -52,7 +55,13 @@ class Dataset:
         time_format: str | None = None,
         name: str = "data",
     ) -> None:
+        items, marked_ids = _split_off_mark(items)
         rows, described = tidy(frame, items, columns, decimal, time_format)
+        has_item_table = isinstance(items, Table) or (items is not None and len(items) > 0)
+        if not has_item_table:
+            described[ONLY_IN_LOG] = True
+        elif len(marked_ids):
+            described[ONLY_IN_LOG] = described.index.astype(str).isin(marked_ids)
         item_codes, used = encode(rows["item"])
         keys = [item_codes, encode(rows["user"])[0]]
         keys += [pd.factorize(rows["rating"], sort=True)[0]] if "rating" in rows else []
@@ -68,6 +77,13 @@ class Dataset:
     def users(self) -> pd.Index:
         """The distinct users, in text order."""
         return encode(self.interactions["user"])[1]
+
+    @property
+    def listed_items(self) -> pd.Index:
+        """The items of an item table that you gave. The other items are known only from rows of the log."""
+        if ONLY_IN_LOG not in self.items:
+            return self.items.index
+        return self.items.index[~self.items[ONLY_IN_LOG].eq(True)]
 
     @property
     def has_ratings(self) -> bool:
@@ -150,7 +166,8 @@ class Dataset:
             facts["period"] = f"{self.start:%Y-%m-%d} to {rows['time'].max():%Y-%m-%d}"
         is_rated = self.has_ratings and len(rows)
         scale = "{:g} to {:g}".format(*rows["rating"].agg(["min", "max"])) if is_rated else "none"
-        facts |= {"ratings": scale, "item columns": ", ".join(self.items.columns) or "none"}
+        item_columns = self.items.columns.drop(ONLY_IN_LOG, errors="ignore")
+        facts |= {"ratings": scale, "item columns": ", ".join(item_columns) or "none"}
         return facts | ({"hindsight": "; ".join(self.hindsight)} if self.hindsight else {})
 
     def __repr__(self) -> str:
@@ -169,14 +186,28 @@ def check_dataset(data: Any, asker: str) -> None:
 
 
 def item_table(described: pd.DataFrame, used: pd.Index) -> pd.DataFrame:
-    """Descriptions in text order, with a blank one for each used item that has none."""
+    """Descriptions in text order. A used item that has none gets a blank one, marked as only_in_log."""
     ids = used.append(described.index) if len(described) else used
     table = described.reindex(encode(pd.Series(ids, name="item"))[1])
     for column in table.columns.intersection(["title", "text", "words"]):
         table[column] = table[column].fillna("").astype(str)
     for column in table.columns.intersection(["categories", "keywords"]):
         table[column] = [labels if isinstance(labels, tuple) else () for labels in table[column]]
+    only_in_log = ~table.index.isin(described.index)
+    if ONLY_IN_LOG in table:
+        only_in_log |= table.pop(ONLY_IN_LOG).eq(True).to_numpy(dtype=bool)
+    if only_in_log.any():
+        table[ONLY_IN_LOG] = only_in_log
     return table
+
+
+def _split_off_mark(items: pd.DataFrame | Table | None) -> tuple[pd.DataFrame | Table | None, list[str]]:
+    """Another Dataset's item table without its only_in_log column, and the marked ids as text."""
+    if not isinstance(items, pd.DataFrame) or ONLY_IN_LOG not in items:
+        return items, []
+    marked = items[items[ONLY_IN_LOG].eq(True)]
+    ids = marked.get("item", marked.index)
+    return items.drop(columns=ONLY_IN_LOG), ids.astype(str).tolist()
 
 
 def _order(times: pd.Series, codes: list[np.ndarray]) -> np.ndarray:

@@ -40,3 +40,20 @@ def test_the_fingerprint_sees_every_value():
 def test_a_name_shows_as_text(data):
     data.name = "<b>mine"
     assert "&lt;b&gt;mine" in data._repr_html_()
+
+
+def test_only_the_items_of_a_given_table_are_listed():
+    log = pd.DataFrame({"user": "ann", "item": [1, 2], "time": ["2024-01-01", "2024-01-02"]})
+    table = pd.DataFrame({"item": [2, 3], "title": ["Two", "Three"]})
+    assert tl.Dataset(log).listed_items.tolist() == []
+    assert tl.Dataset(log.assign(title=["One", "Two"])).listed_items.tolist() == []
+    assert tl.Dataset(log, table).listed_items.tolist() == [2, 3]
+    assert tl.Dataset(log, table).before("2024-01-02").listed_items.tolist() == [2, 3]
+
+
+def test_passing_an_item_table_on_does_not_list_the_items_known_only_from_rows():
+    log = pd.DataFrame({"user": "ann", "item": [1, 2], "time": ["2024-01-01", "2024-01-02"]})
+    other = tl.Dataset(log, pd.DataFrame({"item": [3], "title": ["Three"]}))
+    assert tl.Dataset(log[:1], other.items).listed_items.tolist() == [3]
+    assert tl.Dataset(log[:1], other.items.reset_index()).listed_items.tolist() == [3]
+    assert tl.Dataset(log[:1], tl.Dataset(log).items).listed_items.tolist() == []

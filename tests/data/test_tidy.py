@@ -177,7 +177,7 @@ def test_labels_become_tuples(cell):
 
 def test_a_log_describes_items_only_by_what_never_varies():
     log = frame(item=[1, 1], title="Heat", summary="Fine", text=["Loved it", "Too long"])
-    assert tl.Dataset(log).items.to_dict("list") == {"title": ["Heat"]}
+    assert tl.Dataset(log).items.to_dict("list") == {"title": ["Heat"], "only_in_log": [True]}
     with pytest.raises(ValueError, match="row 1, column 'text': 'Too long'"):
         tl.Dataset(log, columns={"text": "text"})
 
