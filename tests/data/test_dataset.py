@@ -53,7 +53,7 @@ def test_only_the_items_of_a_given_table_are_listed():
 
 def test_passing_an_item_table_on_does_not_list_the_items_known_only_from_rows():
     log = pd.DataFrame({"user": "ann", "item": [1, 2], "time": ["2024-01-01", "2024-01-02"]})
-    other = tl.Dataset(log, pd.DataFrame({"item": [3], "title": ["Three"]}))
-    assert tl.Dataset(log[:1], other.items).listed_items.tolist() == [3]
-    assert tl.Dataset(log[:1], other.items.reset_index()).listed_items.tolist() == [3]
+    other = tl.Dataset(log, pd.DataFrame({"item": [1, 3], "title": ["One", "Three"]}))
+    assert tl.Dataset(log[:1], other.items).listed_items.tolist() == [1, 3]
+    assert tl.Dataset(log[:1], other.items.reset_index()).listed_items.tolist() == [1, 3]
     assert tl.Dataset(log[:1], tl.Dataset(log).items).listed_items.tolist() == []
