@@ -9,7 +9,7 @@ import pandas as pd
 
 from tarslib.data import citeulike, hepth
 from tarslib.data.archives import File, files_at
-from tarslib.data.bundled import bundled_folder
+from tarslib.data.bundled import BUNDLED, bundled_folder, read_bundled
 from tarslib.data.columns import ColumnNames, Wanted
 from tarslib.data.dataset import Dataset
 from tarslib.data.download import DOWNLOADS, fetch
@@ -17,7 +17,7 @@ from tarslib.data.formats import TABLE_ENDINGS, read_table
 from tarslib.data.movielens import LAYOUTS, with_years_from_titles
 from tarslib.data.synthetic import synthetic_library
 
-NAMES = ("movielens-sample", "synthetic-library", *DOWNLOADS)
+NAMES = (*BUNDLED, "movielens-sample", "synthetic-library", *DOWNLOADS)
 
 
 class _UnknownData(FileNotFoundError, ValueError):
@@ -36,9 +36,10 @@ def load(
 ) -> Dataset:
     """A named data set, or your own log from a file, a folder or an archive.
 
-    source: "movielens-sample" or "synthetic-library", which need no network; "ml-100k", "ml-1m", "ml-10m",
-        "ml-25m", "ml-32m", "ml-latest-small" or "hep-th", from TARSLIB_DATA or else downloaded once;
-        "citeulike", from TARSLIB_DATA. Or a path to CSV, TSV or `::` text, Parquet, JSON Lines or Excel,
+    source: "movielens-pooled", "hep-th", "groceries", "movielens-sample" or "synthetic-library", which need
+        no network; "ml-100k", "ml-1m", "ml-10m", "ml-25m", "ml-32m" or "ml-latest-small", from TARSLIB_DATA
+        or else downloaded once; "citeulike", from TARSLIB_DATA.
+        Or a path to CSV, TSV or `::` text, Parquet, JSON Lines or Excel,
         compressed or not, or to a MovieLens, RecBole or citeulike folder or zip.
     items: a file or a DataFrame that describes the items.
     sep, encoding: for text files, where the guess is wrong.
@@ -56,6 +57,9 @@ def load(
     if isinstance(source, str) and source == "synthetic-library":
         _refuse(given, source)
         return synthetic_library()
+    if isinstance(source, str) and source in BUNDLED:
+        _refuse(given, source)
+        return read_bundled(source)
     path, name = _locate(source)
     files = files_at(path)
     by_name = {file.name.lower(): file for file in files} | {file.plain_name: file for file in files}

@@ -66,7 +66,7 @@ def test_a_failed_download_leaves_nothing_and_can_be_tried_again(server, tmp_pat
     assert len(tl.load("ml-1m")) == 100_004
 
 
-@pytest.mark.parametrize("name", ["ml-100k", "hep-th", "citeulike"])
+@pytest.mark.parametrize("name", ["ml-100k", "citeulike"])
 def test_with_no_network_the_error_says_where_the_files_go(server, tmp_path, name):
     server.shutdown()
     server.server_close()

@@ -1,7 +1,9 @@
 """The real data sets, and the two special layouts on small made-up files."""
 
 import gzip
+import os
 import tarfile
+from pathlib import Path
 
 import pytest
 
@@ -35,11 +37,35 @@ def test_real_movielens(real_data, name, expected, item, title):
     assert "Drama" in data.items.loc[item, "categories"]
 
 
-def test_real_hepth(real_data):
-    data = real_data("hep-th")
-    assert sizes(data) == pytest.approx((395_986, 7_181, 21_389, 29_555), rel=0.01)
+def test_the_bundled_hepth():
+    data = tl.load("hep-th")
+    assert sizes(data) == (395_989, 7_189, 21_392, 29_555)
     assert (data.items.loc[data.interactions["item"], "released"].array < data.interactions["time"]).all()
     assert (data.items[["title", "text"]] != "").all(axis=None)
+
+
+def test_the_bundled_hepth_is_what_the_reader_makes_of_the_publishers_files():
+    folder = Path(os.environ.get("TARSLIB_DATA", "")) / "hep-th"
+    if not (folder / hepth.ABSTRACTS).is_file():
+        pytest.skip("the publisher's files of hep-th are not under TARSLIB_DATA")
+    assert tl.load(folder).fingerprint() == tl.load("hep-th").fingerprint()
+
+
+def test_the_pooled_ratings_hold_each_person_once():
+    data = tl.load("movielens-pooled")
+    rows = data.interactions
+    assert sizes(data)[:3] == (258_754, 1_763, 10_913)
+    assert data.end < utc("2015-03-31")[0]
+    assert data.items.loc[73, "title"] == "Misérables, Les (1995)"
+    assert not rows.duplicated(["item", "time"]).any()
+
+
+def test_only_a_publishers_own_catalogue_counts_as_listed():
+    assert tl.load("movielens-pooled").listed_items.empty
+    groceries = tl.load("groceries")
+    assert sizes(groceries)[:3] == (195_056, 308, 30_144)
+    assert len(groceries.listed_items) == 92_331
+    assert groceries.items.loc[981760, "title"] == "Eggs - x-large, 1 dz (eggs)"
 
 
 PAPERS = {
