@@ -14,6 +14,7 @@ from tarslib.core.times import SECOND, Moment, as_time
 from tarslib.data.columns import ColumnNames
 from tarslib.data.table import Table
 from tarslib.data.tidy import tidy
+from tarslib.data.tidy import tidy_queries as as_queries  # noqa: F401
 
 TEXT_COLUMNS = ("title", "text", "words", "keywords")
 # A column and not an attribute, so that the mark stays with a table that is passed on to another Dataset.

@@ -21,22 +21,6 @@ class _Foreign(Exception):
     """Code that the cache's key does not cover."""
 
 
-def check_model(model: Any) -> None:
-    """Require an object with `fit` and `score_items`."""
-    if isinstance(model, type):
-        raise ValueError(f"Give a model, not its class: {model.__name__}() with brackets.")
-    needs = f"A model needs fit(train, now) and score_items(users, items, time); this {type(model).__name__}"
-    for name, n_arguments in (("fit", 2), ("score_items", 3)):
-        if not callable(method := getattr(model, name, None)):
-            raise ValueError(f"{needs} has no {name}.")
-        try:
-            inspect.signature(method).bind(*range(n_arguments))
-        except TypeError:
-            raise ValueError(
-                f"{needs} has {name}({', '.join(inspect.signature(method).parameters)})."
-            ) from None
-
-
 def parameters_of(model: Any) -> dict[str, Any]:
     """The constructor's arguments, as far as attributes of the same names hold them."""
     listed = inspect.signature(type(model)).parameters.values()

@@ -11,8 +11,9 @@ import pandas as pd
 from tarslib.core.cache import remember
 from tarslib.evaluation.copies import fresh_copy
 from tarslib.evaluation.prepared import PreparedFold
-from tarslib.evaluation.wrappers import as_recommender
+from tarslib.models.adapter import as_recommender
 from tarslib.models.base import Recommender
+from tarslib.models.queries import Queries
 from tarslib.models.ranking import rank
 
 _STORED_DEPTH = 200
@@ -95,9 +96,12 @@ def _predict(model: Recommender, fold: PreparedFold, needs: Needs) -> dict[str, 
 
 def _rank(model: Recommender, fold: PreparedFold, needs: Needs, seed: int) -> dict[str, Any]:
     start = perf_counter()
-    score, users = model.scorer(fold.candidates, fold.fold.now), fold.users[fold.ranked]
-    targets = fold.targets if needs.whole_list else None
-    ranking = rank(score, users, fold.candidates, fold.own, needs.depth, targets=targets, seed=seed)
+    score = model.scorer(fold.candidates)
+    queries = Queries.of(fold.users[fold.ranked], fold.fold.now)
+    targets = None
+    if needs.whole_list:
+        targets = fold.targets.assign(query=fold.ranked.searchsorted(fold.targets["code"]))
+    ranking = rank(score, queries, fold.candidates, needs.depth, taken=fold.own, targets=targets, seed=seed)
     ranks = ranking.target_ranks if needs.whole_list else _ranks_within(ranking.top, fold)
     return {"top": ranking.top, "target_ranks": ranks, "rank_seconds": perf_counter() - start}
 

@@ -7,12 +7,13 @@ from typing import Any
 import pandas as pd
 
 from tarslib.core.checks import NotApplicable, check_number
-from tarslib.evaluation.copies import cache_key, check_model
+from tarslib.evaluation.copies import cache_key
 from tarslib.evaluation.metrics import Metric, as_metrics, needs_of
 from tarslib.evaluation.outcome import Needs, Outcome, outcome_of
 from tarslib.evaluation.prepared import PreparedFold
 from tarslib.evaluation.results import Results, numbered
 from tarslib.evaluation.workers import is_parallel, spread
+from tarslib.models.adapter import check_model
 from tarslib.splits.fold import Fold, Folds
 
 _RATING_DEFAULTS = ["mae", "rmse"]

@@ -13,10 +13,10 @@ from tarslib.core.ids import among
 from tarslib.core.progress import progress
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset
-from tarslib.evaluation.copies import check_model, fresh_copy
+from tarslib.evaluation.copies import fresh_copy
 from tarslib.evaluation.futures import other_futures
 from tarslib.evaluation.predictions import labelled, moves
-from tarslib.evaluation.wrappers import as_recommender
+from tarslib.models.adapter import as_recommender, check_model
 
 Pipeline = Callable[[Dataset], Any]
 

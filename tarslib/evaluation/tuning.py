@@ -11,7 +11,6 @@ import pandas as pd
 from tarslib.core.checks import check_choice, check_number
 from tarslib.core.display import facts_html, facts_text
 from tarslib.core.times import DAY, show_time
-from tarslib.evaluation.copies import check_model
 from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.prepared import PreparedFold
 from tarslib.evaluation.search import Search
@@ -19,6 +18,7 @@ from tarslib.evaluation.space import dimensions
 from tarslib.evaluation.trials import Parameters, judge_of, trials_table
 from tarslib.evaluation.validation import validation_windows
 from tarslib.evaluation.wrappers import with_parameters
+from tarslib.models.adapter import check_model
 from tarslib.splits.fold import Fold, Folds
 
 _METHODS = {"nelder-mead": Search.nelder_mead, "grid": Search.grid}

@@ -1,4 +1,4 @@
-"""Models around models: any object as a Recommender, and any model on a recent window."""
+"""Models around models: any model on a recent window."""
 
 import inspect
 from typing import Any
@@ -7,34 +7,15 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.checks import check_choice
-from tarslib.core.times import DAY, Duration, Moment, as_time, in_days
+from tarslib.core.times import DAY, Duration, in_days
 from tarslib.data.dataset import Dataset
-from tarslib.evaluation.copies import check_model, fresh_copy, parameters_of, settings_of
-from tarslib.models.base import Recommender, Scorer
+from tarslib.evaluation.copies import fresh_copy, parameters_of, settings_of
+from tarslib.models.adapter import as_recommender
+from tarslib.models.base import Recommender
 from tarslib.models.history import History
+from tarslib.models.ranking import Scorer
 
 TRAIN_WINDOW = "train_window"
-
-
-def as_recommender(model: Any) -> Recommender:
-    """The model itself if it is a Recommender, or one that calls its `fit` and `score_items`."""
-    check_model(model)
-    return model if isinstance(model, Recommender) else YourModel(model)
-
-
-class YourModel(Recommender):
-    """A user's plain object as a Recommender. Error messages call it by this name."""
-
-    def __init__(self, model: Any) -> None:
-        self.model = model
-        for trait in ("needs_ratings", "predicts_ratings", "uses_time"):
-            setattr(self, trait, getattr(model, trait, getattr(Recommender, trait)))
-
-    def _fit(self, history: History) -> None:
-        self.model.fit(history.train, history.now)
-
-    def score_items(self, users: Any, items: Any, time: Moment | None = None) -> np.ndarray:
-        return self.model.score_items(users, items, self._history.now if time is None else as_time(time))
 
 
 class Wrapper(Recommender):
@@ -48,30 +29,23 @@ class Wrapper(Recommender):
         """Whether the inner model does."""
         return getattr(self.model, "needs_ratings", False)
 
-    def score_items(self, users: Any, items: Any, time: Moment | None = None) -> np.ndarray:
-        """The inner model's scores."""
-        now = self._history.now
-        return self.model_.score_items(users, items, now if time is None else as_time(time))
-
-    def scorer(self, items: pd.Index, time: pd.Timestamp) -> Scorer:
+    def scorer(self, items: pd.Index) -> Scorer:
         """The inner model's scorer."""
-        return self.model_.scorer(items, time)
+        return self.model_.scorer(items)
 
-    def falls_back(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
-        """The rows that the inner model has no evidence for."""
-        rows = self._rows(frame)
+    def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
         return self.model_.falls_back(rows)
 
     @property
     def gives_ratings(self) -> bool:
         """Whether the inner model predicts ratings."""
-        return self._history.train.has_ratings and self.model_.gives_ratings
+        return self.history_.train.has_ratings and self.model_.gives_ratings
 
-    def _predict_by_scoring(self, rows: pd.DataFrame) -> np.ndarray:
+    def _predict(self, rows: pd.DataFrame) -> np.ndarray:
         return self.model_.predict(rows)
 
     def _fit_copy(self, model: Any, train: Dataset) -> None:
-        self.model_ = as_recommender(fresh_copy(model)).fit(train, self._history.now)
+        self.model_ = as_recommender(fresh_copy(model)).fit(train, self.history_.now)
 
 
 class Windowed(Wrapper):

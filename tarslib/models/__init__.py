@@ -1,18 +1,21 @@
 """The models. Each works with no argument and follows scikit-learn's conventions."""
 
+from tarslib.models.adapter import Adapter
 from tarslib.models.base import Recommender
-from tarslib.models.baselines import Popularity, Random
-from tarslib.models.beyond import (
-    DecayEASE,
-    DecayItemKNN,
-    DecayPopularity,
+from tarslib.models.baselines import DecayPopularity, Popularity, Random
+from tarslib.models.ctr import (
+    CTR,
+    TCTR,
+    CollaborativeEvolution,
     LearnedDriftCTR,
-    TimeRanker,
+    WeightedMF,
+    confidence_weights,
     learn_drift,
 )
-from tarslib.models.ctr import CTR, TCTR, CollaborativeEvolution, WeightedMF, confidence_weights
 from tarslib.models.factors import MF, Bias, TimeAwareBias, TimeAwareMF
-from tarslib.models.neighbourhood import KNN, AdaptiveKNN, AutoSimilarityKNN, TimeWeightKNN
+from tarslib.models.knn import KNN, AdaptiveKNN, AutoSimilarityKNN, TimeWeightKNN
+from tarslib.models.linear import DecayEASE, DecayItemKNN
+from tarslib.models.ranker import TimeRanker
 from tarslib.models.text import ContentProfile
 
 __all__ = [
@@ -20,6 +23,7 @@ __all__ = [
     "KNN",
     "MF",
     "TCTR",
+    "Adapter",
     "AdaptiveKNN",
     "AutoSimilarityKNN",
     "Bias",

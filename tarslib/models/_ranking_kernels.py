@@ -1,10 +1,20 @@
 """Kernels for ranking.py. Items are ordered by score, then by a hash of the (user, item) pair."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tarslib.core.kernels import kernel
 
 _STRIDE = 64
+
+
+class Heaps(NamedTuple):
+    """The best items so far, a row for each query. Each row is a heap with its worst item first."""
+
+    scores: np.ndarray
+    keys: np.ndarray
+    items: np.ndarray
 
 
 @kernel
@@ -40,7 +50,10 @@ def _replace_worst(
     item: int,
 ) -> None:
     """Put an item at the root of a heap that has its worst item there, and let it sink."""
-    slot, child, one = np.uint64(0), np.uint64(1), np.uint64(1)  # signed indices are checked for wrapping
+    # Unsigned indices are faster: Numba checks signed ones for wrapping round.
+    one = np.uint64(1)
+    slot = np.uint64(0)
+    child = one
     while child < size:
         sibling = child + one
         if sibling < size:
@@ -51,35 +64,38 @@ def _replace_worst(
         if not _beats(score, key, scores[child], keys[child]):
             break
         scores[slot], keys[slot], items[slot] = scores[child], keys[child], items[child]
-        slot, child = child, child + child + one
+        slot = child
+        child = child + child + one
     scores[slot], keys[slot], items[slot] = score, key, item
 
 
 @kernel
-def best_items(
+def offer_items(
     scores: np.ndarray,
     first_item: int,
     user_keys: np.ndarray,
     item_keys: np.ndarray,
-    own_next: np.ndarray,
-    own_stops: np.ndarray,
-    own: np.ndarray,
-    top_scores: np.ndarray,
-    top_keys: np.ndarray,
-    top: np.ndarray,
+    next_hidden: np.ndarray,
+    hidden_stops: np.ndarray,
+    hidden: np.ndarray,
+    heaps: Heaps,
 ) -> bool:
-    """Offer the items from `first_item` on to each user's heap. Returns whether a score was NaN.
+    """Offer the items from `first_item` on to each query's heap. Returns whether a score was NaN.
 
-    Items must come in rising order over the calls, as `own_next` walks along each user's own items.
+    Items must come in rising order over the calls, as `next_hidden` walks along each query's hidden items.
     """
     found = np.empty(_STRIDE, np.uint32)
-    for user in range(len(scores)):
-        best, keys, items, position = top_scores[user], top_keys[user], top[user], own_next[user]
-        row = scores[user]
+    for query in range(len(scores)):
+        best = heaps.scores[query]
+        keys = heaps.keys[query]
+        items = heaps.items[query]
+        position = next_hidden[query]
+        row = scores[query]
         for first in range(0, len(row), _STRIDE):
             # Most strides hold nothing good enough. This test vectorises, given a fixed length and
             # unsigned indices.
-            worst, n_worse = best[0], np.int32(0)
+            worst = best[0]
+            n_worse = np.int32(0)
             if first + _STRIDE <= len(row):
                 for offset in range(_STRIDE):
                     n_worse = np.int32(n_worse + (row[np.uint64(first + offset)] < worst))
@@ -90,25 +106,28 @@ def best_items(
                 found[np.uint64(n_found)] = offset
                 n_found += not row[np.uint64(offset)] < worst
             for index in range(n_found):
-                score, item = row[found[index]], first_item + found[index]
-                while position < own_stops[user] and own[position] < item:
+                score = row[found[index]]
+                item = first_item + found[index]
+                while position < hidden_stops[query] and hidden[position] < item:
                     position += 1
-                if position < own_stops[user] and own[position] == item:
+                if position < hidden_stops[query] and hidden[position] == item:
                     continue
                 if np.isnan(score):
                     return True
-                key = pair_hash(user_keys[user], item_keys[item])
+                key = pair_hash(user_keys[query], item_keys[item])
                 if _beats(score, key, best[0], keys[0]):
                     _replace_worst(best, keys, items, len(items), score, key, item)
-        own_next[user] = position
+        next_hidden[query] = position
     return False
 
 
 @kernel
-def sort_heaps(top_scores: np.ndarray, top_keys: np.ndarray, top: np.ndarray) -> None:
-    """Turn each user's heap into a list, best first."""
-    for user in range(len(top)):
-        best, keys, items = top_scores[user], top_keys[user], top[user]
+def sort_heaps(heaps: Heaps) -> None:
+    """Turn each query's heap into a list, best first."""
+    for query in range(len(heaps.items)):
+        best = heaps.scores[query]
+        keys = heaps.keys[query]
+        items = heaps.items[query]
         for last in range(len(items) - 1, 0, -1):
             root = best[0], keys[0], items[0]
             _replace_worst(best, keys, items, last, best[last], keys[last], items[last])
@@ -122,17 +141,19 @@ def rank_targets(
     scores: np.ndarray,
     user_keys: np.ndarray,
     item_keys: np.ndarray,
-    own_starts: np.ndarray,
-    own: np.ndarray,
+    hidden_starts: np.ndarray,
+    hidden: np.ndarray,
     target_starts: np.ndarray,
     targets: np.ndarray,
     ranks: np.ndarray,
 ) -> None:
-    """Each target's place in the user's whole list: one more than the number of items that beat it."""
-    for user in range(start, stop):
-        row, user_key = scores[user], user_keys[user]
-        for slot in range(target_starts[user], target_starts[user + 1]):
-            score, key = row[targets[slot]], pair_hash(user_key, item_keys[targets[slot]])
+    """Each target's place in its query's whole list: one more than the number of items that beat it."""
+    for query in range(start, stop):
+        row = scores[query]
+        user_key = user_keys[query]
+        for slot in range(target_starts[query], target_starts[query + 1]):
+            score = row[targets[slot]]
+            key = pair_hash(user_key, item_keys[targets[slot]])
             n_better = n_tied = 0
             for item in range(len(row)):
                 n_better += row[item] > score
@@ -140,8 +161,8 @@ def rank_targets(
             if n_tied > 1:
                 for item in range(len(row)):
                     n_better += (row[item] == score) & (pair_hash(user_key, item_keys[item]) > key)
-            for position in range(own_starts[user], own_starts[user + 1]):
-                item = own[position]
+            for position in range(hidden_starts[query], hidden_starts[query + 1]):
+                item = hidden[position]
                 if row[item] >= score:
                     n_better -= _beats(row[item], pair_hash(user_key, item_keys[item]), score, key)
             ranks[slot] = n_better + 1

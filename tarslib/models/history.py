@@ -1,10 +1,12 @@
 """The training rows as arrays of codes, which is how the built-in models read them."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tarslib.core.ids import encode
+from tarslib.core.ids import encode, locate
 from tarslib.core.times import DAY, show_time
 from tarslib.data.dataset import Dataset, check_dataset
 
@@ -23,21 +25,46 @@ class History:
         check_dataset(train, "fit")
         if not len(train):
             raise ValueError("There are no training rows.")
-        if (late := train.interactions["time"] >= now).any():
-            raise ValueError(
-                f"{late.sum():,} training rows are at or after now ({show_time(now)}), the last at "
-                f"{show_time(train.interactions['time'].max())}. A model may not see the future."
-            )
-        self.all_rows, self.train, self.now = train, train.latest(), now
+        if train.interactions["time"].max() >= now:
+            raise ValueError(_rows_from_the_future(train, now))
+        self.now = now
+        self.all_rows = train
+        self.train = train.latest()
         self.train.items = train.items.copy(deep=False)  # a model that edits it must not edit the fold's
+
         rows = self.train.interactions
         self.user, self.users = encode(rows["user"])
-        self.item, seen = encode(rows["item"])
-        self.items: pd.Index = seen.append(train.items.index[seen.get_indexer(train.items.index) < 0])
-        self.n_users, self.n_seen = len(self.users), len(seen)
-        self.age: np.ndarray = ((now - rows["time"]) / DAY).to_numpy(copy=True)
+        self.item, seen_items = encode(rows["item"])
+        unseen_items = train.items.index[seen_items.get_indexer(train.items.index) < 0]
+        self.items: pd.Index = seen_items.append(unseen_items)
+        self.n_users = len(self.users)
+        self.n_seen = len(seen_items)
+        self.age = -self.days_after_now(rows["time"])
         self.rating = rows["rating"].to_numpy(float, copy=True) if train.has_ratings else np.ones(len(rows))
         self.scale = (float(self.rating.min()), float(self.rating.max()))
+
+    def user_codes(self, ids: Any) -> np.ndarray:
+        """The codes of these users, with -1 for an unknown one."""
+        return locate(ids, self.users, "user")
+
+    def item_codes(self, ids: Any) -> np.ndarray:
+        """The codes of these items, with -1 for one that is not in the catalogue."""
+        return locate(ids, self.items, "item")
+
+    def days_after_now(self, times: pd.Series | pd.DatetimeIndex) -> np.ndarray:
+        """How long after `now` these times are. Earlier times are negative."""
+        return ((times - self.now) / DAY).to_numpy(float, copy=True)
+
+    def codes(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """The user's and the item's code for each row."""
+        return self.user_codes(rows["user"]), self.item_codes(rows["item"])
+
+    def items_out_by(self, time: pd.Timestamp) -> pd.Index:
+        """The items that have a training row, and those that are known to be released by `time`."""
+        is_out = np.arange(len(self.items)) < self.n_seen
+        if "released" in self.train.items:
+            is_out |= (self.train.items["released"].reindex(self.items) <= time).to_numpy()
+        return self.items[is_out]
 
     @property
     def descriptions(self) -> pd.DataFrame:
@@ -58,3 +85,11 @@ def lookup(values: np.ndarray, codes: np.ndarray, default: float | np.ndarray = 
     found = values.take(codes, axis=0, mode="clip")
     found[(codes < 0) | (codes >= len(values))] = default
     return found
+
+
+def _rows_from_the_future(train: Dataset, now: pd.Timestamp) -> str:
+    times = train.interactions["time"]
+    return (
+        f"{(times >= now).sum():,} training rows are at or after now ({show_time(now)}), the last at "
+        f"{show_time(times.max())}. A model may not see the future."
+    )

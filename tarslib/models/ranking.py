@@ -1,7 +1,7 @@
-"""From scores to ranked lists. Masking and tie-breaking happen here and nowhere else."""
+"""From scores to ranked lists. Hiding items and breaking ties happen here and nowhere else."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,20 +13,20 @@ from tarslib.core.checks import check_memory, check_seed
 from tarslib.core.ids import id_hashes
 from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
-from tarslib.models._ranking_kernels import best_items, rank_targets, sort_heaps, uniform_draws
-from tarslib.models.scoring import as_scores
+from tarslib.models._ranking_kernels import Heaps, offer_items, rank_targets, sort_heaps, uniform_draws
+from tarslib.models.queries import Queries
 
 _SCORES_PER_BLOCK = 2**25
-_MIN_USERS_PER_BLOCK = 64
-_TILE_USERS, _TILE_ITEMS, _TILES_PER_BLOCK = 160, 1024, 32
+_MIN_QUERIES_PER_BLOCK = 64
+# A tile of this many queries and items stays in the processor's cache.
+_TILE_QUERIES = 160
+_TILE_ITEMS = 1024
+_TILES_PER_BLOCK = 32
 
 
 @dataclass
 class Product:
-    """Scores that are users' vectors times items' vectors, not yet multiplied.
-
-    A scorer may return one. `rank` then multiplies a tile at a time, which stays in the CPU's cache.
-    """
+    """Scores that are the queries' vectors times the items' vectors, not yet multiplied."""
 
     users: np.ndarray
     items: np.ndarray
@@ -35,10 +35,13 @@ class Product:
         return np.asarray(self.users @ self.items.T, dtype)
 
 
-class Ranking(NamedTuple):
-    """Each user's best items as positions in the candidates (-1 past the last), with their scores.
+type Scorer = Callable[[Queries], np.ndarray | Product]
 
-    `target_ranks` has a rank from 1 for each row of `targets`, or infinity if that item was not ranked.
+
+class Ranking(NamedTuple):
+    """Each query's best items as positions in the candidates (-1 past the last), with their scores.
+
+    `target_ranks` has a rank from 1 for each row of `targets`, or infinity if that item is no candidate.
     """
 
     top: np.ndarray
@@ -47,57 +50,48 @@ class Ranking(NamedTuple):
 
 
 def rank(
-    score: Callable[[pd.Index], np.ndarray | Product],
-    users: pd.Index,
+    score: Scorer,
+    queries: Queries,
     candidates: pd.Index,
-    own: pd.DataFrame,
     n: int,
     *,
+    taken: pd.DataFrame | None,
     targets: pd.DataFrame | None = None,
     seed: int = 0,
+    block_size: int | None = None,
 ) -> Ranking:
-    """Rank the candidates for distinct users, a block of users at a time.
+    """The best `n` candidates for each query. Memory is needed for one block of queries at a time.
 
-    score: from some users to their users-by-candidates scores, or to their `Product`.
-    own: rows of user and item that are never recommended.
-    targets: distinct rows of user and item, none in `own`, whose place in the whole list is wanted.
-        It costs a pass over the candidates for each.
+    taken: the training rows. A list holds no item that its user has in these, or in the query's newer rows.
+        With None, lists may hold the user's own items.
+    targets: distinct rows of `query` (a position) and `item`, whose place in the whole list is wanted. None
+        may be a hidden item. Each costs a pass over the candidates.
+    seed: settles ties.
+    block_size: how many queries to score at once. By default it follows from the number of candidates.
     """
     n = max(1, min(n, len(candidates)))
-    check_memory(12 * len(users) * n, f"{n:,} items for {len(users):,} users", "Ask for shorter lists.")
-    user_keys, item_keys = seeded_hashes(users, seed, "ties"), id_hashes(candidates)
-    hidden = _row_numbers(own, users, candidates)
-    targets = own.iloc[:0] if targets is None else targets
-    wanted = _row_numbers(targets, users, candidates)
-    top, top_scores = np.empty((len(users), n), np.int32), np.empty((len(users), n))
-    ranks = np.empty(wanted.nnz)
+    check_memory(20 * len(queries) * n, f"{n:,} items for {len(queries):,} lists", "Ask for shorter lists.")
+    user_keys = seeded_hashes(queries.users, seed, "ties")
+    item_keys = id_hashes(candidates)
+    hidden_items = _hidden_items(taken, queries.users.unique(), candidates)
+    wanted = _target_matrix(targets, len(queries), candidates)
+    block_size = block_size or _block_size(score, queries, len(candidates), needs_all_scores=wanted.nnz > 0)
 
-    def fill_top(start: int, stop: int, first_user: int, scores: np.ndarray | Product) -> None:
-        rows = slice(first_user + start, first_user + stop)
-        skip = (hidden.indptr[:-1][rows].copy(), hidden.indptr[1:][rows], hidden.indices)
-        top_scores[rows], top[rows] = _best(_tiles(scores, start, stop), n, user_keys[rows], item_keys, *skip)
-
-    step = max(_MIN_USERS_PER_BLOCK, _SCORES_PER_BLOCK // len(candidates))
-    if len(users) > step and not wanted.nnz and isinstance(score(users[:1]), Product):
-        step = _TILE_USERS * _TILES_PER_BLOCK
-    for start in progress(range(0, len(users), step), "Ranking"):
-        block, starts = slice(start, start + step), slice(start, start + step + 1)
-        scores, size = score(users[block]), len(users[block])
-        if isinstance(scores, Product) and not wanted.nnz:
-            # Tiles are the same whatever the thread count, and so is the rounding of their products.
-            with one_blas_thread():
-                in_threads(_by_tiles, math.ceil(size / _TILE_USERS), size, fill_top, start, scores)
-            continue
-        scores = as_scores(scores, users[block], candidates)
-        scores = np.require(scores, np.float32 if scores.dtype == np.float32 else np.float64, ["C", "W"])
-        in_threads(fill_top, size, start, scores)
+    top = np.empty((len(queries), n), np.int32)
+    top_scores = np.empty((len(queries), n))
+    target_ranks = np.full(0 if targets is None else len(targets), np.inf)
+    for start in progress(range(0, len(queries), block_size), "Ranking"):
+        part = slice(start, start + block_size)
+        asked = queries[part]
+        scores = score(asked)
+        if wanted.nnz or not isinstance(scores, Product):
+            scores = _as_floats(scores, (len(asked), len(candidates)))
+        block = _Block(scores, user_keys[part], item_keys, hidden_items(asked))
+        block.fill_lists(top[part], top_scores[part])
         if wanted.nnz:
-            pairs = (hidden.indptr[starts], hidden.indices, wanted.indptr[starts], wanted.indices)
-            in_threads(rank_targets, size, scores, user_keys[block], item_keys, *pairs, ranks)
-        del scores  # so that two blocks are never held at once
-
-    target_ranks = np.full(len(targets), np.inf)
-    target_ranks[wanted.data] = ranks
+            block_targets = wanted[part]
+            target_ranks[block_targets.data] = block.ranks_of(block_targets)
+        del scores, block  # so that two blocks are never held at once
     return Ranking(top, top_scores, target_ranks)
 
 
@@ -114,41 +108,116 @@ def pair_draws(user_keys: np.ndarray, item_keys: np.ndarray) -> np.ndarray:
     return draws
 
 
-def _by_tiles(first: int, last: int, size: int, work: Callable[..., None], *args: Any) -> None:
-    for start in range(first * _TILE_USERS, last * _TILE_USERS, _TILE_USERS):
-        work(start, min(start + _TILE_USERS, size), *args)
+@dataclass
+class _Block:
+    """The scores of some queries, the keys that break their ties, and the items that each must not get."""
+
+    scores: np.ndarray | Product
+    user_keys: np.ndarray
+    item_keys: np.ndarray
+    hidden: sparse.csr_array
+
+    def fill_lists(self, top: np.ndarray, top_scores: np.ndarray) -> None:
+        def fill(start: int, stop: int) -> None:
+            heaps = self._best(slice(start, stop), top.shape[1])
+            top[start:stop] = heaps.items
+            top_scores[start:stop] = heaps.scores
+
+        def fill_by_tiles(first_tile: int, last_tile: int) -> None:
+            for start in range(first_tile * _TILE_QUERIES, last_tile * _TILE_QUERIES, _TILE_QUERIES):
+                fill(start, start + _TILE_QUERIES)
+
+        if isinstance(self.scores, Product):
+            # The tiles are the same whatever the thread count, and so is the rounding of their products.
+            with one_blas_thread():
+                in_threads(fill_by_tiles, math.ceil(len(top) / _TILE_QUERIES))
+        else:
+            in_threads(fill, len(top))
+
+    def ranks_of(self, targets: sparse.csr_array) -> np.ndarray:
+        ranks = np.empty(targets.nnz)
+        keys = (self.user_keys, self.item_keys)
+        hidden = (self.hidden.indptr, self.hidden.indices)
+        wanted = (targets.indptr, targets.indices)
+        in_threads(rank_targets, len(self.user_keys), self.scores, *keys, *hidden, *wanted, ranks)
+        return ranks
+
+    def _best(self, queries: slice, n: int) -> Heaps:
+        """The `n` best items of these queries, best first."""
+        user_keys = self.user_keys[queries]
+        next_hidden = self.hidden.indptr[:-1][queries].copy()
+        hidden = (next_hidden, self.hidden.indptr[1:][queries], self.hidden.indices)
+        step = _TILE_ITEMS if isinstance(self.scores, Product) else len(self.item_keys)
+        for first in range(0, len(self.item_keys), step):
+            tile = self._tile(queries, slice(first, first + step))
+            if first == 0:
+                heaps = _empty_heaps((len(user_keys), n), tile.dtype)
+            found_nan = offer_items(tile, first, user_keys, self.item_keys, *hidden, heaps)
+            if found_nan:
+                raise ValueError("score_items returned NaN. Give unknown users and items a score, such as 0.")
+        sort_heaps(heaps)
+        return heaps
+
+    def _tile(self, queries: slice, items: slice) -> np.ndarray:
+        if isinstance(self.scores, Product):
+            return self.scores.users[queries] @ self.scores.items[items].T
+        return self.scores[queries]
 
 
-def _tiles(scores: np.ndarray | Product, start: int, stop: int) -> Iterator[np.ndarray]:
-    """Some users' scores, from the first candidate to the last."""
-    if isinstance(scores, Product):
-        for first in range(0, len(scores.items), _TILE_ITEMS):
-            yield scores.users[start:stop] @ scores.items[first : first + _TILE_ITEMS].T
-    else:
-        yield scores[start:stop]
+def _empty_heaps(shape: tuple[int, int], dtype: np.dtype) -> Heaps:
+    return Heaps(np.full(shape, -np.inf, dtype), np.zeros(shape, np.uint64), np.full(shape, -1, np.int32))
 
 
-def _best(tiles: Iterator[np.ndarray], n: int, *keys_and_own: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The `n` best scores of each user and their items, best first."""
-    first = 0
-    for tile in tiles:
-        if not first:
-            shape = (len(tile), n)
-            heaps = (
-                np.full(shape, -np.inf, tile.dtype),
-                np.zeros(shape, np.uint64),
-                np.full(shape, -1, np.int32),
-            )
-        if best_items(tile, first, *keys_and_own, *heaps):
-            raise ValueError("score_items returned NaN. Give unknown users and items a score, such as 0.")
-        first += tile.shape[1]
-    sort_heaps(*heaps)
-    return heaps[0], heaps[2]
+def _block_size(score: Scorer, queries: Queries, n_candidates: int, needs_all_scores: bool) -> int:
+    size = max(_MIN_QUERIES_PER_BLOCK, _SCORES_PER_BLOCK // n_candidates)
+    if len(queries) > size and not needs_all_scores and isinstance(score(queries[:1]), Product):
+        return _TILE_QUERIES * _TILES_PER_BLOCK
+    return size
 
 
-def _row_numbers(rows: pd.DataFrame, users: pd.Index, items: pd.Index) -> sparse.csr_array:
-    """Users by items, holding the position of a row that has the pair."""
-    user, item = users.get_indexer(rows["user"]), items.get_indexer(rows["item"])
-    kept = np.flatnonzero((user >= 0) & (item >= 0))
-    pairs = (user[kept].astype(np.int32), item[kept].astype(np.int32))
-    return sparse.csr_array((kept, pairs), shape=(len(users), len(items)))
+def _as_floats(scores: np.ndarray | Product, shape: tuple[int, int]) -> np.ndarray:
+    """The scores in the one layout that the kernels are compiled for."""
+    scores = np.asarray(scores)
+    if scores.shape != shape:
+        raise ValueError(f"A scorer must return queries by items, {shape}; got the shape {scores.shape}.")
+    dtype = np.float32 if scores.dtype == np.float32 else np.float64
+    return np.require(scores, dtype, ["C", "W"])
+
+
+def _hidden_items(
+    taken: pd.DataFrame | None, users: pd.Index, candidates: pd.Index
+) -> Callable[[Queries], sparse.csr_array]:
+    """A function from queries to a queries-by-candidates matrix of what their users already have."""
+    if taken is None:
+        return lambda queries: sparse.csr_array((len(queries), len(candidates)), dtype=bool)
+    user = users.get_indexer(taken["user"])
+    item = candidates.get_indexer(taken["item"])
+    trained = _matrix(np.ones(len(taken), bool), user, item, (len(users), len(candidates)))
+
+    def hidden(queries: Queries) -> sparse.csr_array:
+        before_the_fit = trained[users.get_indexer(queries.users)]
+        if queries.rows.empty:
+            return before_the_fit
+        query, row = queries.visible_rows()
+        item = candidates.get_indexer(queries.rows["item"])[row]
+        return before_the_fit + _matrix(np.ones(len(query), bool), query, item, before_the_fit.shape)
+
+    return hidden
+
+
+def _target_matrix(targets: pd.DataFrame | None, n_queries: int, candidates: pd.Index) -> sparse.csr_array:
+    """Queries by candidates, holding each target's position in `targets`."""
+    shape = (n_queries, len(candidates))
+    if targets is None:
+        return sparse.csr_array(shape, dtype=int)
+    item = candidates.get_indexer(targets["item"])
+    return _matrix(np.arange(len(targets)), targets["query"].to_numpy(), item, shape)
+
+
+def _matrix(
+    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
+) -> sparse.csr_array:
+    """A sparse matrix of the values whose row and column are both known."""
+    known = (rows >= 0) & (columns >= 0)
+    places = (rows[known].astype(np.int32), columns[known].astype(np.int32))
+    return sparse.csr_array((values[known], places), shape=shape)

@@ -34,9 +34,9 @@ def jobs():
     users, items, train, test = problem()
 
     class Factors(tl.models.Recommender):
-        def _scorer(self, codes, day):
-            vectors = items[self.history_.items[codes]]
-            return lambda block: Product(users[self.history_.users[block]], vectors)
+        def scorer(self, candidates):
+            vectors = items[candidates]
+            return lambda queries: Product(users[queries.users], vectors)
 
     log = tl.Dataset(pd.concat([train.assign(time="2020-01-01"), test.assign(time="2021-01-01")]))
     folds = tl.splits.cutoff(log, "2021-01-01")

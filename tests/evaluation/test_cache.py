@@ -90,8 +90,8 @@ def test_every_built_in_model_has_a_key_of_its_own(fits):
 def test_an_edited_class_gives_new_results(fits, fold):
     def edition(sign):
         class Mine(tl.models.Popularity):
-            def _score(self, users, items, day):
-                return sign * super()._score(users, items, day)
+            def _item_vectors(self, items, days):
+                return sign * super()._item_vectors(items, days)
 
         return tl.evaluate(Mine(), fold, "ndcg").table().iat[0, 0]
 

@@ -105,6 +105,7 @@ def test_an_attribute_set_by_hand_is_kept_and_an_earlier_fit_is_not(data, fold):
 
         def fit(self, train, now):
             self.fits_ = getattr(self, "fits_", 0) + 1
+            return self
 
         def score_items(self, users, items, time):
             return np.full((len(users), len(items)), self.level + self.fits_)

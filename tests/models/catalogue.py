@@ -27,6 +27,6 @@ def _small(kind, **parameters):
 MODELS = {
     name + "".join(f" {key}={value}" for key, value in parameters.items()): _small(kind, **parameters)
     for name, kind in inspect.getmembers(tl.models, inspect.isclass)
-    if issubclass(kind, tl.models.Recommender) and kind is not tl.models.Recommender
+    if issubclass(kind, tl.models.Recommender) and kind not in (tl.models.Recommender, tl.models.Adapter)
     for parameters in [{}, *VARIANTS.get(name, [])]
 }

@@ -1,15 +1,20 @@
+"""Lists and ranks against a plain sort."""
+
 import numba
 import numpy as np
 import pandas as pd
 import pytest
 
 from tarslib.core.ids import id_hashes
-from tarslib.models import ranking
+from tarslib.models.queries import Queries
 from tarslib.models.ranking import Product, pair_draws, rank, seeded_hashes
+from tests.logs import day
 
-USERS, ITEMS = pd.Index([f"u{n}" for n in range(23)]), pd.Index(np.arange(1000, 1301))
+# Enough of both for several tiles, the last of them part full.
+USERS = pd.Index([f"u{number}" for number in range(170)])
+ITEMS = pd.Index(np.arange(1000, 2100))
 SHAPE = (len(USERS), len(ITEMS))
-NOTHING = pd.DataFrame({"user": USERS[:0], "item": ITEMS[:0]})
+QUERIES = Queries.of(USERS, day(0))
 SCORES = {
     "distinct": lambda rng: rng.normal(size=SHAPE),
     "float32": lambda rng: rng.normal(size=SHAPE).astype(np.float32),
@@ -22,98 +27,101 @@ SCORES = {
 
 
 @pytest.fixture(autouse=True, params=[1, 3])
-def small_blocks_on_several_threads(request, monkeypatch):
+def n_threads(request, monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", request.param)
-    sizes = {
-        "SCORES_PER_BLOCK": 1,
-        "MIN_USERS_PER_BLOCK": 7,
-        "TILE_USERS": 4,
-        "TILE_ITEMS": 130,
-        "TILES_PER_BLOCK": 3,
-    }
-    for name, size in sizes.items():
-        monkeypatch.setattr(ranking, f"_{name}", size)
 
 
 def pairs(mask):
-    user, item = np.nonzero(mask)
-    return pd.DataFrame({"user": USERS[user], "item": ITEMS[item]}).sample(frac=1, random_state=0)
+    query, item = np.nonzero(mask)
+    rows = pd.DataFrame({"query": query, "user": USERS[query], "item": ITEMS[item]})
+    return rows.sample(frac=1, random_state=0)
 
 
-def some_own(rng):
+def some_taken(rng):
     """From a user who has nothing to one who has everything."""
     return rng.random(SHAPE) < np.linspace(0, 1, len(USERS))[:, None]
 
 
-def naive_lists(scores, is_own, seed=0):
+def naive_lists(scores, is_taken, seed=0):
     draws = pair_draws(seeded_hashes(USERS, seed, "ties")[:, None], id_hashes(ITEMS)[None, :])
-    return [
-        sorted(np.flatnonzero(~own), key=lambda item, s=row, d=ties: (s[item], d[item]), reverse=True)
-        for row, ties, own in zip(scores, draws, is_own, strict=True)
-    ]
+    best_first = np.lexsort((draws, scores))[:, ::-1]
+    return [order[~taken[order]].tolist() for order, taken in zip(best_first, is_taken, strict=True)]
 
 
 def from_table(scores):
-    return lambda users: scores[USERS.get_indexer(users)]
+    return lambda queries: scores[USERS.get_indexer(queries.users)]
 
 
 def assert_lists(found, scores, lists):
-    for top, top_scores, row, expected in zip(found.top, found.scores, scores, lists, strict=True):
-        expected = expected[: len(top)]
+    for top, top_scores, row, whole_list in zip(found.top, found.scores, scores, lists, strict=True):
+        expected = whole_list[: len(top)]
         assert top.tolist() == expected + [-1] * (len(top) - len(expected))
         assert top_scores[: len(expected)].tolist() == row[expected].tolist()
 
 
-@pytest.mark.parametrize("n", [1, 10, 500])
+@pytest.mark.parametrize("n", [1, 10, 2000])
 @pytest.mark.parametrize("kind", SCORES)
 def test_lists_and_ranks_equal_a_naive_sort(kind, n):
     rng = np.random.default_rng(0)
-    scores, is_own = SCORES[kind](rng), some_own(rng)
-    targets = pairs((rng.random(SHAPE) < 0.05) & ~is_own)
-    found = rank(from_table(scores), USERS, ITEMS, pd.concat([pairs(is_own)] * 2), n, targets=targets, seed=5)
-    lists = naive_lists(scores, is_own, seed=5)
+    scores = SCORES[kind](rng)
+    is_taken = some_taken(rng)
+    targets = pairs((rng.random(SHAPE) < 0.005) & ~is_taken)
+    twice = pd.concat([pairs(is_taken)] * 2)
+    found = rank(from_table(scores), QUERIES, ITEMS, n, taken=twice, targets=targets, seed=5, block_size=50)
+    lists = naive_lists(scores, is_taken, seed=5)
     assert_lists(found, scores, lists)
-    places = zip(USERS.get_indexer(targets["user"]), ITEMS.get_indexer(targets["item"]), strict=True)
-    assert found.target_ranks.tolist() == [lists[user].index(item) + 1 for user, item in places]
+    places = zip(targets["query"], ITEMS.get_indexer(targets["item"]), strict=True)
+    assert found.target_ranks.tolist() == [lists[query].index(item) + 1 for query, item in places]
 
 
 @pytest.mark.parametrize("whole_list", [False, True])
 def test_a_product_ranks_as_its_scores_do(whole_list):
     rng = np.random.default_rng(0)
     users, items = (rng.integers(-3, 4, (size, 4)).astype(np.float32) for size in SHAPE)  # exact, with ties
-    scores, is_own = users @ items.T, some_own(rng)
-    targets = pairs(~is_own).head(9) if whole_list else None
-    found = rank(
-        lambda some: Product(from_table(users)(some), items), USERS, ITEMS, pairs(is_own), 20, targets=targets
-    )
-    assert_lists(found, scores, naive_lists(scores, is_own))
-    expected = rank(from_table(scores), USERS, ITEMS, pairs(is_own), 20, targets=targets)
+    scores = users @ items.T
+    is_taken = some_taken(rng)
+    options = {"taken": pairs(is_taken), "targets": pairs(~is_taken).head(9) if whole_list else None}
+    found = rank(lambda queries: Product(from_table(users)(queries), items), QUERIES, ITEMS, 20, **options)
+    assert_lists(found, scores, naive_lists(scores, is_taken))
+    expected = rank(from_table(scores), QUERIES, ITEMS, 20, **options)
     np.testing.assert_array_equal(found.target_ranks, expected.target_ranks)
 
 
+@pytest.mark.parametrize("block_size", [1, 2, None])
+def test_each_query_hides_what_its_user_took_before_it(block_size):
+    trained = pd.DataFrame({"user": ["u0"], "item": [2099]})
+    newer = pd.DataFrame({"user": ["u0", "u1", "u0"], "item": [2098, 2099, 2097], "time": day([1, 1, 2])})
+    queries = Queries.of(pd.Index(["u0", "u1", "u0", "u0"]), day([1, 2, 2, 3]), newer)
+    score = from_table(SCORES["rising"](None))
+    new_only = rank(score, queries, ITEMS, 1, taken=trained, block_size=block_size)
+    assert ITEMS[new_only.top[:, 0]].tolist() == [2098, 2098, 2097, 2096]
+    with_repeats = rank(score, queries, ITEMS, 1, taken=None, block_size=block_size)
+    assert ITEMS[with_repeats.top[:, 0]].tolist() == [2099] * 4
+
+
 def test_a_target_that_is_no_candidate_has_no_rank():
-    targets = pd.DataFrame({"user": ["u0", "u0", "stranger"], "item": [7, 1300, 1300]})
-    found = rank(from_table(SCORES["rising"](None)), USERS, ITEMS, NOTHING, 1, targets=targets)
-    assert found.target_ranks.tolist() == [np.inf, 1, np.inf]
+    targets = pd.DataFrame({"query": 0, "item": [7, 2099]})
+    found = rank(from_table(SCORES["rising"](None)), QUERIES, ITEMS, 1, taken=None, targets=targets)
+    assert found.target_ranks.tolist() == [np.inf, 1]
 
 
 def test_ties_go_by_seed_user_and_item_and_not_by_position():
     def lists(items, seed):
-        found = rank(lambda users: np.ones((len(users), len(items))), USERS, items, NOTHING, 5, seed=seed)
+        found = rank(from_table(np.ones(SHAPE)), QUERIES, items, 5, taken=None, seed=seed)
         return [tuple(items[top]) for top in found.top]
 
     assert lists(ITEMS, 0) == lists(ITEMS[::-1], 0) != lists(ITEMS, 1)
     assert len(set(lists(ITEMS, 0))) == len(USERS)
 
 
-@pytest.mark.parametrize("item", [0, 63, 64, 200, 300])
+@pytest.mark.parametrize("item", [0, 63, 64, 200, 1099])
 def test_nan_is_refused_wherever_it_is(item):
     scores = -SCORES["rising"](None)
     scores[-1, item] = np.nan
     with pytest.raises(ValueError, match="NaN"):
-        rank(from_table(scores), USERS, ITEMS, NOTHING, 3)
+        rank(from_table(scores), QUERIES, ITEMS, 3, taken=None)
 
 
 def test_a_wrong_shape_is_named():
-    with pytest.raises(ValueError, match="users by items"):
-        rank(lambda users: np.zeros(len(ITEMS)), USERS, ITEMS, NOTHING, 3)
+    with pytest.raises(ValueError, match="queries by items"):
+        rank(lambda queries: np.zeros(len(ITEMS)), QUERIES, ITEMS, 3, taken=None)

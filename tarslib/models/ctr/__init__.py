@@ -2,7 +2,16 @@
 
 from tarslib.models.ctr.drift import confidence_weights
 from tarslib.models.ctr.evolution import CollaborativeEvolution
+from tarslib.models.ctr.learned_drift import LearnedDriftCTR, learn_drift
 from tarslib.models.ctr.topic_regression import CTR, TCTR
 from tarslib.models.ctr.weighted import WeightedMF
 
-__all__ = ["CTR", "TCTR", "CollaborativeEvolution", "WeightedMF", "confidence_weights"]
+__all__ = [
+    "CTR",
+    "TCTR",
+    "CollaborativeEvolution",
+    "LearnedDriftCTR",
+    "WeightedMF",
+    "confidence_weights",
+    "learn_drift",
+]

@@ -53,7 +53,7 @@ class CTR(VectorModel):
     @property
     def theta_(self) -> pd.DataFrame:
         """Each catalogue item's topic proportions."""
-        return pd.DataFrame(index=self._history.items, data=self._theta)
+        return pd.DataFrame(index=self.history_.items, data=self._theta)
 
     @property
     def offset_(self) -> pd.DataFrame:
@@ -72,7 +72,7 @@ class CTR(VectorModel):
         >>> CTR(topics=theta).fit(tl.Dataset(log), now="2024-02-01").explain("bo", "b").index.tolist()
         [1, 0]
         """
-        history = self._history
+        history = self.history_
         users, items = locate([user], history.users, "user"), locate([item], history.items, "item")
         if items[0] < 0:
             raise ValueError(f"The item {item!r} is not in the catalogue, so it has no topics.")
@@ -92,7 +92,7 @@ class CTR(VectorModel):
         """A value from `b` to 1 for each training row."""
         return np.ones(len(history.user))
 
-    def _item_vectors(self, items: np.ndarray) -> np.ndarray:
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
         vectors = lookup(self._items, items)
         unseen = items >= len(self._items)
         vectors[unseen] = self._theta[items[unseen]]
@@ -139,7 +139,7 @@ class TCTR(CTR):
     @property
     def confidence_(self) -> pd.DataFrame:
         """The training rows as user, item, time, age (in `age_unit`) and confidence."""
-        history = self._history
+        history = self.history_
         rows = history.train.interactions[["user", "item", "time"]]
         return rows.assign(age=self._ages(history), confidence=self._row_confidence)
 

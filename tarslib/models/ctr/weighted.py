@@ -5,16 +5,14 @@ import pandas as pd
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_memory, check_number, check_seed
-from tarslib.models.base import Recommender, Scorer
 from tarslib.models.ctr.als import factorise
 from tarslib.models.history import History, lookup
-from tarslib.models.ranking import Product
+from tarslib.models.vectors import DotProductModel
 
-_PAIRS_PER_BLOCK = 2**16
 _SOLVER_PARAMETERS = ("b", "user_penalty", "item_penalty", "n_iter", "tol", "seed")
 
 
-class VectorModel(Recommender):
+class VectorModel(DotProductModel):
     """Scores a pair by the dot product of two vectors, learned with confidence `b` in the missing pairs."""
 
     predicts_ratings = False
@@ -35,12 +33,12 @@ class VectorModel(Recommender):
     @property
     def user_vectors_(self) -> pd.DataFrame:
         """A row for each training user."""
-        return pd.DataFrame(index=self._history.users, data=self._users)
+        return pd.DataFrame(index=self.history_.users, data=self._users)
 
     @property
     def item_vectors_(self) -> pd.DataFrame:
         """A row for each item of the catalogue, seen in training or not."""
-        items = self._history.items
+        items = self.history_.items
         return pd.DataFrame(self._item_vectors(np.arange(len(items))), items, copy=False)
 
     def _check_parameters(self) -> None:
@@ -61,22 +59,11 @@ class VectorModel(Recommender):
         self._users, self._items, losses = factorise(confidence, n_factors, theta, **settings)
         return losses
 
-    def _user_vectors(self, users: np.ndarray) -> np.ndarray:
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
         return lookup(self._users, users, self._users.mean(axis=0) if (users < 0).any() else 0.0)
 
-    def _item_vectors(self, items: np.ndarray) -> np.ndarray:
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
         return lookup(self._items, items)
-
-    def _scorer(self, items: np.ndarray, day: float) -> Scorer:
-        vectors = self._item_vectors(items)
-        return lambda users: Product(self._user_vectors(users), vectors)
-
-    def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        scores = np.empty(len(users))
-        for start in range(0, len(users), _PAIRS_PER_BLOCK):
-            rows = slice(start, start + _PAIRS_PER_BLOCK)
-            scores[rows] = np.vecdot(self._user_vectors(users[rows]), self._item_vectors(items[rows]))
-        return scores
 
 
 def check_factors(n_factors: int, n_users: int, n_items: int) -> None:

@@ -6,18 +6,15 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.checks import check_number, check_positive, check_seed
-from tarslib.models.base import Recommender, Scorer
 from tarslib.models.factors._sgd_kernels import Rows
 from tarslib.models.factors.groups import by_user_and_item
 from tarslib.models.factors.least_squares import Offsets, solve_offsets
 from tarslib.models.factors.sgd import run_sgd
 from tarslib.models.history import History, lookup
-from tarslib.models.ranking import Product
-
-_ROWS_PER_BLOCK = 2**16
+from tarslib.models.vectors import DotProductModel
 
 
-class OffsetModel(Recommender):
+class OffsetModel(DotProductModel):
     """A model that has the offsets of Bias."""
 
     needs_ratings = True
@@ -29,12 +26,12 @@ class OffsetModel(Recommender):
     @property
     def mean_(self) -> float:
         """The mean training rating."""
-        return float(self._history.rating.mean())
+        return float(self.history_.rating.mean())
 
     @property
     def user_offsets_(self) -> pd.Series:
         """b_u, by user."""
-        return pd.Series(index=self._history.users, data=self._offsets.user, name="offset")
+        return pd.Series(index=self.history_.users, data=self._offsets.user, name="offset")
 
     @property
     def item_offsets_(self) -> pd.Series:
@@ -43,7 +40,7 @@ class OffsetModel(Recommender):
 
     @property
     def _seen_items(self) -> pd.Index:
-        return self._history.items[: self._history.n_seen]
+        return self.history_.items[: self.history_.n_seen]
 
     def _least_squares(self, history: History) -> Offsets:
         check_number("user_penalty", self.user_penalty, 0)
@@ -52,25 +49,13 @@ class OffsetModel(Recommender):
             by_user_and_item(history), history.rating, (self.user_penalty, self.item_penalty)
         )
 
-    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
         """A row for each user, whose product with an item's row is the score: b_u, 1, then any factors."""
         return np.column_stack([lookup(self._offsets.user, users), np.ones(len(users))])
 
-    def _item_side(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         """A row for each item: 1, the mean plus b_i, then any factors."""
         return np.column_stack([np.ones(len(items)), self._offsets.mean + lookup(self._offsets.item, items)])
-
-    def _scorer(self, items: np.ndarray, day: float) -> Scorer:
-        item_side = self._item_side(items, np.full(len(items), day))
-        return lambda users: Product(self._user_side(users, np.full(len(users), day)), item_side)
-
-    def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        values = np.empty(len(users))
-        for start in range(0, len(users), _ROWS_PER_BLOCK):
-            block = slice(start, start + _ROWS_PER_BLOCK)
-            sides = self._user_side(users[block], days[block]), self._item_side(items[block], days[block])
-            values[block] = np.einsum("ij,ij->i", *sides)
-        return values
 
 
 class SGDModel(OffsetModel):

@@ -95,14 +95,14 @@ class TimeAwareBias(SGDModel):
     @property
     def drift_(self) -> pd.Series:
         """a_u by user, in rating points per day^beta."""
-        users = self._history.users
+        users = self.history_.users
         slopes = lookup(self._terms.drift, np.arange(len(users))) / self._timeline.span**self.beta
         return pd.Series(slopes, users, name="drift")
 
     @property
     def day_offsets_(self) -> pd.DataFrame:
         """Rows of user, day (UTC) and offset, for the days on which a user rated."""
-        ids, (users, dates) = self._history.users, self._timeline.users_and_dates()
+        ids, (users, dates) = self.history_.users, self._timeline.users_and_dates()
         offsets = lookup(self._terms.day, np.arange(len(users)))
         return pd.DataFrame({"user": ids[users], "day": dates, "offset": offsets})
 
@@ -115,10 +115,11 @@ class TimeAwareBias(SGDModel):
 
     def offsets_at(self, frame: Any) -> pd.DataFrame:
         """Rows of user, item and time, with b_u(t) as `user_offset` and b_i(t) as `item_offset`."""
-        rows = self._rows(frame)
-        users, items, days = self._coded(rows)
-        item_offsets = self._item_side(items, days)[:, 1] - self._offsets.mean
-        return rows.assign(user_offset=self._user_side(users, days)[:, 0], item_offset=item_offsets)
+        rows = self._rows_of(frame)
+        users, items = self.history_.codes(rows)
+        days = self.history_.days_after_now(rows["time"])
+        item_offsets = self._item_vectors(items, days)[:, 1] - self._offsets.mean
+        return rows.assign(user_offset=self._user_vectors(users, days)[:, 0], item_offset=item_offsets)
 
     def _penalties(self) -> dict[str, float]:
         return super()._penalties() | self._optional_penalties("drift", "day", "bin")
@@ -133,13 +134,13 @@ class TimeAwareBias(SGDModel):
         deviations = timeline.deviations(history.user, days, self.beta)
         return super()._training_rows(history)._replace(**codes, deviation=deviations)
 
-    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._user_side(users, days)
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._user_vectors(users, days)
         side[:, 0] += lookup(self._terms.drift, users) * self._timeline.deviations(users, days, self.beta)
         side[:, 0] += lookup(self._terms.day, self._timeline.day_codes(users, days))
         return side
 
-    def _item_side(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._item_side(items, days)
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._item_vectors(items, days)
         side[:, 1] += lookup(self._terms.bin, self._timeline.bin_codes(items, days))
         return side

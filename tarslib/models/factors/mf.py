@@ -23,7 +23,7 @@ class FactorModel(SGDModel):
     @property
     def user_factors_(self) -> pd.DataFrame:
         """p_u, by user."""
-        return pd.DataFrame(index=self._history.users, data=self._terms.user_factors)
+        return pd.DataFrame(index=self.history_.users, data=self._terms.user_factors)
 
     @property
     def item_factors_(self) -> pd.DataFrame:
@@ -40,11 +40,11 @@ class FactorModel(SGDModel):
         check_number("penalty", penalty, 0)
         return super()._penalties() | dict.fromkeys(("user_factors", "item_factors"), float(penalty))
 
-    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        return np.hstack([super()._user_side(users, days), lookup(self._terms.user_factors, users)])
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        return np.hstack([super()._user_vectors(users, days), lookup(self._terms.user_factors, users)])
 
-    def _item_side(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        return np.hstack([super()._item_side(items, days), lookup(self._terms.item_factors, items)])
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        return np.hstack([super()._item_vectors(items, days), lookup(self._terms.item_factors, items)])
 
 
 class MF(FactorModel):
@@ -95,16 +95,16 @@ class MF(FactorModel):
         check_choice("offsets", self.offsets, [True, False])
         return super()._start(history) if self.offsets else None
 
-    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._user_side(users, days)
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._user_vectors(users, days)
         if not self.offsets:
             side[users < 0, :2] = self.mean_, 0
         return side
 
-    def _item_side(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._item_side(items, days)
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._item_vectors(items, days)
         if not self.offsets:
-            side[~self._history.is_seen(items), 1] = self.mean_
+            side[~self.history_.is_seen(items), 1] = self.mean_
         return side
 
 
@@ -157,7 +157,7 @@ class TimeAwareMF(FactorModel, TimeAwareBias):
     @property
     def factor_drift_(self) -> pd.DataFrame:
         """a'_u by user, per day^factor_beta."""
-        users = self._history.users
+        users = self.history_.users
         slopes = lookup(self._terms.factor_drift, np.arange(len(users)))
         return pd.DataFrame(slopes / self._timeline.span**self.factor_beta, users)
 
@@ -171,8 +171,8 @@ class TimeAwareMF(FactorModel, TimeAwareBias):
             factor_deviation=self._timeline.deviations(rows.user, -history.age, self.factor_beta)
         )
 
-    def _user_side(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._user_side(users, days)
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        side = super()._user_vectors(users, days)
         deviations = self._timeline.deviations(users, days, self.factor_beta)
         side[:, 2:] += lookup(self._terms.factor_drift, users) * deviations[:, None]
         side[:, 2:] += lookup(self._terms.factor_day, self._timeline.day_codes(users, days))

@@ -1,14 +1,17 @@
 """ContentProfile: recommend what reads like the user's recent items."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from tarslib.core.kernels import in_threads
 from tarslib.core.times import Duration
 from tarslib.models.base import Recommender
 from tarslib.models.history import History
+from tarslib.models.queries import Queries
+from tarslib.models.ranking import Scorer
 from tarslib.models.recency import half_life_days, halved, show_half_life
 from tarslib.models.text._profile_kernels import USERS_PER_TILE, score_tile
 from tarslib.models.text.matrices import tfidf_matrix
@@ -62,11 +65,12 @@ class ContentProfile(Recommender):
         pairs = (np.r_[user, np.full_like(user, history.n_users)], np.r_[item, item])
         self._weights = sparse.csr_array((weights, pairs), shape=(history.n_users + 1, len(self._has_text)))
 
-    def _scorer(self, items: np.ndarray, day: float) -> Callable[[np.ndarray], np.ndarray]:
-        vectors = self._vectors[items]
+    def scorer(self, items: pd.Index) -> Scorer:
+        vectors = self._vectors[self.history_.item_codes(items)]
         arrays = (vectors.indptr.astype(np.int64), vectors.indices.astype(np.int32, copy=False), vectors.data)
 
-        def score(users: np.ndarray) -> np.ndarray:
+        def score(queries: Queries) -> np.ndarray:
+            users = self.history_.user_codes(queries.users)
             scores = np.empty((len(users), len(items)), np.float32)
             for start in range(0, len(users), USERS_PER_TILE):
                 tile = slice(start, start + USERS_PER_TILE)
@@ -82,5 +86,6 @@ class ContentProfile(Recommender):
         profiles = (self._weights[np.where(self._has_profile[users], users, -1)] @ self._vectors).toarray()
         return profiles / np.linalg.norm(profiles, axis=1, keepdims=True)
 
-    def _falls_back(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
+        users, items = self.history_.codes(rows)
         return ~(self._has_profile[users] & self._has_text[items])

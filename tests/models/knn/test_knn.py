@@ -5,7 +5,7 @@ import pytest
 import tarslib as tl
 from tarslib.models import KNN, Bias, TimeWeightKNN
 from tests.logs import day, log_of, small_log
-from tests.models.neighbourhood.naive import NaiveKNN, every_pair, scores
+from tests.models.knn.naive import NaiveKNN, every_pair, scores
 
 
 @pytest.mark.parametrize("center", [True, False])

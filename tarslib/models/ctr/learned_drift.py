@@ -9,7 +9,7 @@ from scipy import optimize, special
 from tarslib.core.kernels import in_threads
 from tarslib.core.times import DAYS_IN
 from tarslib.data.dataset import Dataset
-from tarslib.models.beyond._drift_kernels import add_log_likelihoods
+from tarslib.models.ctr._drift_kernels import add_log_likelihoods
 from tarslib.models.ctr.topic_regression import CTR, TCTR
 from tarslib.models.history import History
 from tarslib.models.text import Topics, topic_matrix

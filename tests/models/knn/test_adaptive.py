@@ -4,7 +4,7 @@ import pytest
 
 from tarslib.models import KNN, AdaptiveKNN, Bias
 from tests.logs import day, log_of, small_log
-from tests.models.neighbourhood.naive import NaiveKNN, every_pair, scores
+from tests.models.knn.naive import NaiveKNN, every_pair, scores
 
 
 def refitting_replay(data, now, sizes, days, **settings):

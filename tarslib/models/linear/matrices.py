@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from tarslib.core.kernels import in_threads, one_blas_thread
-from tarslib.models.beyond import _matrix_kernels as kernels
+from tarslib.models.linear import _matrix_kernels as kernels
 
 
 def dense_product(left: sparse.sparray, right: sparse.sparray) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 
 import tarslib as tl
 from tarslib.models import TCTR, LearnedDriftCTR, learn_drift
-from tarslib.models.beyond import learned_drift
+from tarslib.models.ctr import learned_drift
 from tarslib.models.history import History
 from tests.logs import day, log_of
 

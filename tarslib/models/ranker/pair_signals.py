@@ -8,8 +8,8 @@ import pyarrow as pa
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable
-from tarslib.models.beyond.item_signals import Past, joint_codes
-from tarslib.models.beyond.matrices import column_sizes, dense_product, ridge_inverse, times_dense
+from tarslib.models.linear.matrices import column_sizes, dense_product, ridge_inverse, times_dense
+from tarslib.models.ranker.item_signals import Past, joint_codes
 from tarslib.models.text import tfidf_matrix
 from tarslib.models.text.tokens import count_labels
 

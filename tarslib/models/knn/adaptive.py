@@ -12,8 +12,8 @@ from tarslib.core.times import Duration, in_finite_days
 from tarslib.models.factors.groups import Groups
 from tarslib.models.factors.least_squares import solve_offsets
 from tarslib.models.history import History
-from tarslib.models.neighbourhood._similarity_kernels import replay
-from tarslib.models.neighbourhood.base import Neighbourhood
+from tarslib.models.knn._similarity_kernels import replay
+from tarslib.models.knn.base import Neighbourhood
 from tarslib.models.recency import periods_back
 
 _BIAS_TOL = 1e-4  # of the rating scale, for the refit of Bias before each step
@@ -99,7 +99,7 @@ class AdaptiveKNN(Neighbourhood):
         return history.user[is_replayed], guesses
 
     def _scaled(self, ratings: np.ndarray) -> np.ndarray:
-        return (ratings - self._history.scale[0]) / self._unit
+        return (ratings - self.history_.scale[0]) / self._unit
 
     def _before_each_step(
         self, history: History, sides: tuple[Groups, Groups], steps: np.ndarray

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from tarslib.models.beyond.item_signals import Past, item_signals, user_signals
-from tarslib.models.beyond.pair_signals import PairSignals
 from tarslib.models.history import History
+from tarslib.models.ranker.item_signals import Past, item_signals, user_signals
+from tarslib.models.ranker.pair_signals import PairSignals
 
 # The blend before it has learned anything. Its other signals, all those of items, start at 0.
 FIRST_GUESS = {"text": 0.7, "ridge": 0.5, "neighbours": 0.5, "popularity 0.5": 0.5, "youth": 1.0}

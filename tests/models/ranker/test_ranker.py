@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_limits
 
 import tarslib as tl
 from tarslib.models import DecayPopularity, TimeRanker
-from tarslib.models.beyond import examples, logistic, pair_signals
-from tarslib.models.beyond.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.history import History
+from tarslib.models.ranker import examples, logistic, pair_signals
+from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.text import tfidf_matrix
 from tests.logs import day, log_of, small_frames
 

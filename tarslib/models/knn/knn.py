@@ -6,7 +6,7 @@ import numpy as np
 
 from tarslib.core.times import Duration, in_days
 from tarslib.models.history import History
-from tarslib.models.neighbourhood.base import Neighbourhood
+from tarslib.models.knn.base import Neighbourhood
 
 
 class KNN(Neighbourhood):

@@ -13,10 +13,11 @@ from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
 from tarslib.core.times import Duration, in_days, show_days
 from tarslib.models.base import Recommender
-from tarslib.models.beyond.examples import examples, plan_windows
-from tarslib.models.beyond.logistic import fit_logistic
-from tarslib.models.beyond.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.history import History
+from tarslib.models.ranker.examples import examples, plan_windows
+from tarslib.models.ranker.logistic import fit_logistic
+from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
+from tarslib.models.ranking import Scorer
 
 _SHORTLIST = 300
 _HITS_FOR_TREES = 500
@@ -137,9 +138,13 @@ class TimeRanker(Recommender):
         (weights, intercept), signals = self._linear, pairs.to_numpy(float)
         return np.column_stack([signals, signals @ weights.to_numpy() + intercept])
 
-    def _score(self, users: np.ndarray, items: np.ndarray, day: float) -> np.ndarray:
+    def scorer(self, items: pd.Index) -> Scorer:
+        codes = self.history_.item_codes(items)
+        return lambda queries: self._score_table(self.history_.user_codes(queries.users), codes)
+
+    def _score_table(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         scores, step = np.empty((len(users), len(items)), np.float32), self._signals.users_per_block
-        is_asked = np.zeros((len(self._history.items) + 1, 1), bool)
+        is_asked = np.zeros((len(self.history_.items) + 1, 1), bool)
         is_asked[items] = True
         openmp = ThreadpoolController().select(user_api="openmp")
 
@@ -165,9 +170,10 @@ class TimeRanker(Recommender):
             scores[item, user] = self._threshold + np.logaddexp(0, log_odds + 8)  # never under the threshold
         return scores
 
-    def _falls_back(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
+        users, items = self.history_.codes(rows)
         has_words = np.diff(self._signals.pair_signals.words.indptr)[items] > 0
-        return (users < 0) | ~(self._history.is_seen(items) | has_words)
+        return (users < 0) | ~(self.history_.is_seen(items) | has_words)
 
 
 def _coarse(table: np.ndarray) -> np.ndarray:

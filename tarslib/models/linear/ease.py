@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from tarslib.core.checks import check_memory
-from tarslib.models.beyond.matrices import dense_product, quadratic_forms, ridge_inverse
+from tarslib.models.linear.matrices import dense_product, quadratic_forms, ridge_inverse
 
 
 class Ease:

@@ -7,7 +7,7 @@ import pytest
 import tarslib as tl
 from tarslib.models import KNN, AutoSimilarityKNN
 from tests.logs import day, log_of, small_frames
-from tests.models.neighbourhood.naive import NaiveKNN, every_pair, scores
+from tests.models.knn.naive import NaiveKNN, every_pair, scores
 
 
 def naive_drifts(data, now, days):

@@ -7,7 +7,7 @@ from scipy import sparse
 from tarslib.core.checks import NotApplicable, check_number
 from tarslib.core.times import Duration, in_days, in_finite_days
 from tarslib.models.history import History
-from tarslib.models.neighbourhood.knn import KNN
+from tarslib.models.knn.knn import KNN
 from tarslib.models.recency import periods_back
 
 _MIN_COMMON_CATEGORIES = 3
@@ -63,8 +63,8 @@ class AutoSimilarityKNN(KNN):
         milliseconds = (
             (table["start"] * in_days(self.interval) * 86_400_000).round().astype("timedelta64[ms]")
         )
-        users = self._history.users[table["user"].to_numpy()]
-        return table.assign(user=users, start=self._history.now - milliseconds).reset_index(drop=True)
+        users = self.history_.users[table["user"].to_numpy()]
+        return table.assign(user=users, start=self.history_.now - milliseconds).reset_index(drop=True)
 
 
 def _auto_similarities(history: History, back: np.ndarray) -> pd.DataFrame:

@@ -10,8 +10,9 @@ from tarslib.models.base import Recommender
 from tarslib.models.factors.groups import Groups, by_user_and_item, gather
 from tarslib.models.factors.least_squares import solve_offsets
 from tarslib.models.history import History, lookup
-from tarslib.models.neighbourhood._scoring_kernels import Links, Votes, weighted_means
-from tarslib.models.neighbourhood._similarity_kernels import find_neighbours
+from tarslib.models.knn._scoring_kernels import Links, Votes, weighted_means
+from tarslib.models.knn._similarity_kernels import find_neighbours
+from tarslib.models.ranking import Scorer
 
 _LEVEL = 300.0  # exp(-300) is far from underflow, even times a small similarity
 
@@ -28,7 +29,7 @@ class Neighbourhood(Recommender):
 
     def neighbours(self, ids: object = None) -> pd.DataFrame:
         """Rows of item (or user), neighbour, similarity and rank, for some ids or for all."""
-        known = self._history.items if self.by == "item" else self._history.users
+        known = self.history_.items if self.by == "item" else self.history_.users
         starts, others, sims, ranks = self._links
         owners = np.repeat(np.arange(len(starts) - 1), np.diff(starts))
         rows, near = (others, owners) if self.by == "item" else (owners, others)
@@ -74,7 +75,7 @@ class Neighbourhood(Recommender):
 
     @property
     def _unit(self) -> float:
-        low, high = self._history.scale
+        low, high = self.history_.scale
         return high - low or 1.0
 
     def _oriented(self, sides: tuple[Groups, Groups], ratings: np.ndarray) -> tuple[Groups, Groups]:
@@ -95,7 +96,11 @@ class Neighbourhood(Recommender):
         starts, order = gather(keys, n_rows)
         return Links(starts, others.astype(np.uint32)[order], sims[order], ranks.astype(np.int32)[order])
 
-    def _score(self, users: np.ndarray, items: np.ndarray, day: float) -> np.ndarray:
+    def scorer(self, items: pd.Index) -> Scorer:
+        codes = self.history_.item_codes(items)
+        return lambda queries: self._score_table(self.history_.user_codes(queries.users), codes)
+
+    def _score_table(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
         mean, by_user, by_item = self._fallback
         scores = np.add.outer(mean + lookup(by_user, users), lookup(by_item, items))
         spans = np.outer(np.ones(len(users), np.int64), [0, len(items), 0])
@@ -103,10 +108,12 @@ class Neighbourhood(Recommender):
         self._average(users, spans, items, scores.reshape(-1))
         return scores
 
-    def _predict(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def _predict(self, rows: pd.DataFrame) -> np.ndarray:
+        users, items = self.history_.codes(rows)
         return self._pairs(users, items)[0]
 
-    def _falls_back(self, users: np.ndarray, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+    def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
+        users, items = self.history_.codes(rows)
         return ~self._pairs(users, items)[1]
 
     def _pairs(self, users: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,6 +131,6 @@ class Neighbourhood(Recommender):
     ) -> np.ndarray:
         voted = np.zeros(len(scores), bool)
         asked = (users.astype(np.int64), self._k, spans, items.astype(np.int64))
-        model = (self.by == "item", self._links, self._votes, self._centres, self._history.n_seen)
+        model = (self.by == "item", self._links, self._votes, self._centres, self.history_.n_seen)
         in_threads(weighted_means, len(users), *asked, *model, scores, voted)
         return voted

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from tarslib.core.kernels import in_threads
 from tarslib.core.times import DAY
-from tarslib.models.beyond.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.history import History
+from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.ranking import seeded_hashes
 
 _WINDOW_SHARE, _LARGEST_SHARE = 0.12, 0.18

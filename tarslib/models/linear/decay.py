@@ -1,8 +1,7 @@
-"""Popularity, item kNN and EASE, with each row's weight halving as it ages."""
-
-from collections.abc import Callable
+"""Item kNN and EASE, with each row's weight halving as it ages."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from tarslib.core.checks import check_memory, check_number, check_positive
@@ -10,37 +9,14 @@ from tarslib.core.ids import id_hashes
 from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.times import Duration, in_days
 from tarslib.models.base import Recommender
-from tarslib.models.baselines import Popularity
-from tarslib.models.beyond.ease import Ease
-from tarslib.models.beyond.matrices import dense_product, largest_products
 from tarslib.models.history import History
+from tarslib.models.linear.ease import Ease
+from tarslib.models.linear.matrices import dense_product, largest_products
+from tarslib.models.queries import Queries
+from tarslib.models.ranking import Scorer
 from tarslib.models.recency import half_life_days, halved, show_half_life
 
 _MAX_USERS_PER_BLOCK, _SCORES_PER_BLOCK = 32, 2**23
-
-
-class DecayPopularity(Popularity):
-    """Popularity in which a row counts 2^(-age / half_life).
-
-    half_life: a duration such as "30 days". "auto" is an eighth of the training rows' mean age, and
-        `half_life_` shows it. None gives `Popularity`.
-
-    An unseen item has a count of 0.
-
-    >>> import tarslib as tl
-    >>> data = tl.load("movielens-sample")
-    >>> best = DecayPopularity("1 year").fit(data, now=data.end).recommend([1], n=1)
-    >>> data.items.loc[best["item"], "title"].str[:9].tolist()
-    ['Inception']
-    """
-
-    def __init__(self, half_life: Duration = "auto") -> None:
-        self.half_life = half_life
-
-    def _weights(self, history: History) -> np.ndarray:
-        days = half_life_days(self.half_life, history, 1 / 8)
-        self.half_life_ = show_half_life(days)
-        return halved(history.age, days)
 
 
 class _ItemToItem(Recommender):
@@ -69,27 +45,26 @@ class _ItemToItem(Recommender):
         """Profiles by seen items."""
         raise NotImplementedError
 
-    def _scorer(self, items: np.ndarray, day: float) -> Callable[[np.ndarray], np.ndarray]:
-        is_seen = self._history.is_seen(items)
-        step = max(1, min(_MAX_USERS_PER_BLOCK, _SCORES_PER_BLOCK // self._history.n_seen))
+    def scorer(self, items: pd.Index) -> Scorer:
+        codes = self.history_.item_codes(items)
+        is_seen = self.history_.is_seen(codes)
+        step = max(1, min(_MAX_USERS_PER_BLOCK, _SCORES_PER_BLOCK // self.history_.n_seen))
 
         def fill(start: int, stop: int, users: np.ndarray, scores: np.ndarray) -> None:
             for first in range(start * step, stop * step, step):
                 block = slice(first, first + step)
                 seen = self._spread(self.profiles_[users[block]])
                 seen[users[block] < 0] = self.popularity_
-                np.multiply(seen.take(items, axis=1, mode="clip"), is_seen, out=scores[block])
+                np.multiply(seen.take(codes, axis=1, mode="clip"), is_seen, out=scores[block])
 
-        def score(users: np.ndarray) -> np.ndarray:
+        def score(queries: Queries) -> np.ndarray:
+            users = self.history_.user_codes(queries.users)
             scores = np.empty((len(users), len(items)))
             with one_blas_thread():
                 in_threads(fill, -(-len(users) // step), users, scores)
             return scores
 
         return score
-
-    def _score(self, users: np.ndarray, items: np.ndarray, day: float) -> np.ndarray:
-        return self._scorer(items, day)(users)
 
 
 class DecayItemKNN(_ItemToItem):
@@ -124,7 +99,7 @@ class DecayItemKNN(_ItemToItem):
         k = min(self.k, n_items)
         check_memory(16 * k * n_items, f"Keeping {k:,} neighbours of {n_items:,} items", "Lower k.")
         directions = rows.multiply(rows.power(2).sum(axis=0) ** -0.5).T
-        self.similarities_ = largest_products(directions, k, id_hashes(self._history.items[:n_items]))
+        self.similarities_ = largest_products(directions, k, id_hashes(self.history_.items[:n_items]))
 
     def _spread(self, profiles: sparse.csr_array) -> np.ndarray:
         return dense_product(profiles, self.similarities_)

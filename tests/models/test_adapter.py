@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 
 import tarslib as tl
+from tarslib.models import Adapter
 from tests.logs import day, log_of
 
 ROWS = pd.DataFrame({"user": [2, 1], "item": [10, 9], "time": day(5)})
@@ -35,29 +36,65 @@ def returning(dress):
         def score_items(self, users, items, time):
             return dress(super().score_items(users, items, time), users, items)
 
-    return Dressed()
+    return Adapter(Dressed())
 
 
-def test_fit_may_come_from_a_mixin_and_leave_now_out(log):
-    assert Mine().fit(log).now_ == log.end
-    assert Mine().fit(log, now="2021-01-01").now_ == pd.Timestamp("2021-01-01", tz="UTC")
-    with pytest.raises(ValueError, match="now must be a date"):
-        tl.models.Popularity().fit(log, None)
+class Clock(tl.models.Recommender):
+    predicts_ratings = False
+
+    def fit(self, train, now):
+        self.n_rows_ = len(train)
+
+    def score_items(self, users, items, time):
+        return np.add.outer(100 * np.array(users), np.array(items)) + time.day / 100
 
 
-def test_fit_may_have_its_own_names_and_options(log):
+def test_two_methods_are_enough_for_predict_and_recommend():
+    data = log_of([(1, 1, 0), (1, 1, 1), (2, 2, 0), (2, 3, 0)])
+    model = Adapter(Clock()).fit(data, now=day(4))
+    assert model.model.n_rows_ == 3
+    rows = pd.DataFrame({"user": [1, 2, 1], "item": [3, 1, 2], "time": day([9, 9, 19])})
+    np.testing.assert_allclose(model.predict(rows), [103.1, 201.1, 102.2])
+    assert model.recommend(n=5)[["user", "item"]].to_numpy().tolist() == [[1, 3], [1, 2], [2, 1]]
+
+
+def test_a_users_model_cannot_be_fitted_on_the_future(data):
+    with pytest.raises(ValueError, match="at or after now"):
+        Adapter(Clock()).fit(data, now=day(100))
+
+
+def test_rows_to_predict_are_read_as_a_log_is():
+    model = Adapter(Clock()).fit(log_of([(1, 1, 0)]), now=day(4))
+    raw = pd.DataFrame({"userId": [1], "movieId": [1], "timestamp": [int(day(9).timestamp())]})
+    assert model.predict(raw).tolist() == model.predict(raw.set_index("timestamp")).tolist() == [101.1]
+    assert model.predict(raw.drop(columns="timestamp")).tolist() == [101.05]
+    with pytest.raises(ValueError, match="one column called 'item'"):
+        model.predict(raw.drop(columns="movieId"))
+
+
+def test_a_users_fit_is_the_one_that_they_wrote(log):
     class Named(Mine):
-        def fit(self, data, cutoff, factor=1):
-            self.history_ = factor * len(data)
+        def fit(self, data, cutoff, factor=2):
+            self.size_ = factor * len(data)
+            return "done"
 
-    class Open(Mine):
-        def fit(self, *args, **options):
-            super().fit(*args, **options)
+    assert Named().fit(log, "any text") == "done"
+    adapted = Adapter(Named()).fit(log, day(4))
+    assert adapted.model.size_ == 8
+    assert adapted.predict(ROWS).tolist() == [210, 109]
 
-    model = Named().fit(data=log, cutoff=day(4), factor=2)
-    assert model.history_ == 8
-    assert model.predict(ROWS).tolist() == [210, 109]
-    assert Open().fit(log, now=day(4)).now_ == day(4)
+
+def test_a_model_with_its_own_methods_is_told_how_to_get_lists(log):
+    class Boosted(tl.models.Popularity):
+        def score_items(self, users, items, time):
+            return 2 * super().score_items(users, items, time)
+
+    for model in (Mine(), Boosted()):
+        model.fit(log, day(4))
+        with pytest.raises(ValueError, match=r"tl\.models\.Adapter"):
+            model.recommend()
+        with pytest.raises(ValueError, match=r"tl\.models\.Adapter"):
+            model.predict(ROWS)
 
 
 def test_a_fit_that_edits_its_data_edits_nobody_elses(fold):
@@ -67,7 +104,7 @@ def test_a_fit_that_edits_its_data_edits_nobody_elses(fold):
             train.interactions["item"] = 0
 
     before = fold.fingerprint()
-    lists = Careless().fit(fold.train, fold.now).recommend()
+    lists = Adapter(Careless()).fit(fold.train, fold.now).recommend()
     assert fold.fingerprint() == before
     assert lists.merge(fold.train.interactions, on=["user", "item"]).empty
 
@@ -77,7 +114,7 @@ def test_a_subclass_that_learns_from_recent_rows_still_hides_the_older_ones(log)
         def fit(self, train, now):
             return super().fit(train.subset(train.interactions["time"] >= day(2)), now)
 
-    lists = Recent().fit(log, day(4)).recommend([1, 2])
+    lists = Adapter(Recent()).fit(log, day(4)).recommend([1, 2])
     assert lists[["user", "item"]].to_numpy().tolist() == [[1, 2], [1, 9], [2, 10], [2, 1]]
 
 
@@ -87,7 +124,7 @@ def test_a_subclass_predicts_by_its_own_scores_at_the_rows_own_time(parent, log)
         def score_items(self, users, items, time):
             return np.full((len(users), len(items)), time.month)
 
-    assert Monthly().fit(log, day(4)).predict(ROWS.assign(time=day([40, 70]))).tolist() == [2, 3]
+    assert Adapter(Monthly()).fit(log, day(4)).predict(ROWS.assign(time=day([40, 70]))).tolist() == [2, 3]
 
 
 @pytest.mark.parametrize(
@@ -101,7 +138,7 @@ def test_a_subclass_predicts_by_its_own_scores_at_the_rows_own_time(parent, log)
     ],
 )
 def test_scores_may_be_any_kind_of_table(dress, log):
-    model = returning(dress).fit(log)
+    model = returning(dress).fit(log, log.end)
     assert model.predict(ROWS).tolist() == [210, 109]
     lists = model.recommend([2, 1])
     assert (lists["item"].tolist(), lists["score"].tolist()) == ([10, 1, 9, 2], [210, 201, 109, 102])
@@ -116,7 +153,7 @@ def test_scores_may_be_any_kind_of_table(dress, log):
     ],
 )
 def test_scores_of_another_shape_are_refused(dress, problem, log):
-    model = returning(dress).fit(log)
+    model = returning(dress).fit(log, log.end)
     with pytest.raises(ValueError, match=problem):
         model.predict(ROWS)
     with pytest.raises(ValueError, match=problem):
@@ -124,6 +161,8 @@ def test_scores_of_another_shape_are_refused(dress, problem, log):
 
 
 def test_labels_that_could_be_ids_or_positions_are_refused():
-    model = returning(lambda scores, users, items: pd.DataFrame(scores)).fit(log_of([(0, 5, 0), (1, 6, 0)]))
+    model = returning(lambda scores, users, items: pd.DataFrame(scores)).fit(
+        log_of([(0, 5, 0), (1, 6, 0)]), day(1)
+    )
     with pytest.raises(ValueError, match="which user is which"):
         model.recommend([1, 0])
