@@ -1,14 +1,17 @@
-"""How kernels are compiled and spread over cores.
+"""How kernels are compiled, and how they are spread over the cores.
 
-Kernels are serial and release the GIL, and plain threads run them on disjoint ranges. Unlike `prange`,
-that compiles quickly, survives forks and Dask's threads, and cannot reorder a floating-point sum.
+A kernel is a serial function that releases the GIL. Plain threads run it on separate ranges. Unlike Numba's
+`prange`, this compiles quickly, works in forked processes and in Dask's threads, and gives the same sums
+with any number of threads.
 
-A kernel may call only kernels of its own file: Numba's cache misses changes in any other.
+A kernel must not use kernels or constants from other files of tarslib. Numba compiles a kernel again only
+when its own file changes, so it would keep their old versions. For the same reason, delete the `__pycache__`
+folders after you change the compiler's options here.
 """
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -17,11 +20,27 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy")
-# May reorder sums so that they vectorise; NaN and infinity keep their meaning.
-vector_kernel: Any = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
-
+# Ranges differ in cost. With several for each thread, no thread waits long for the others.
 _RANGES_PER_THREAD = 8
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile `function` when it is first called."""
+    return _compile(function, fastmath=False)
+
+
+def vector_kernel(function: Callable[..., Any]) -> Any:
+    """As `kernel`, but sums may be reordered to use vector instructions. NaN and infinity still work."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
+    compiled: Any = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        # Numba raises this error if it can write to no cache folder. Each process then compiles for itself.
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+    return compiled
 
 
 def n_threads() -> int:
@@ -32,11 +51,12 @@ def n_threads() -> int:
 def in_threads(work: Callable[..., Any], n: int, *args: Any) -> list[Any]:
     """Call `work(start, stop, *args)` on ranges that cover 0..n, and return the results in order.
 
-    The ranges vary with the thread count, so each position's result must not depend on them.
+    The ranges vary with the number of threads, so the result for a position must not depend on its range.
     """
     if n_threads() == 1 or n < 2:
         return [work(0, n, *args)]
-    edges = np.linspace(0, n, min(n, n_threads() * _RANGES_PER_THREAD) + 1).astype(int).tolist()
+    n_ranges = min(n, n_threads() * _RANGES_PER_THREAD)
+    edges = np.linspace(0, n, n_ranges + 1).astype(int).tolist()
     with ThreadPoolExecutor(n_threads()) as pool:
         return list(pool.map(lambda span: work(*span, *args), pairwise(edges)))
 
@@ -48,6 +68,7 @@ def one_blas_thread() -> AbstractContextManager[Any]:
 
 @cache
 def _thread_pools() -> ThreadpoolController:
+    """The thread pools of the loaded libraries. Finding them is slow, so it is done once."""
     import scipy.linalg  # noqa: F401 (Numba calls SciPy's BLAS, which must be loaded to be found)
 
     return ThreadpoolController()

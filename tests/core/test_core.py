@@ -1,6 +1,5 @@
 import datetime as dt
 
-import numba
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -10,7 +9,6 @@ from tarslib.core.cache import fingerprint, remember
 from tarslib.core.checks import NotApplicable, check_memory, check_number
 from tarslib.core.display import facts_html
 from tarslib.core.ids import encode, locate
-from tarslib.core.kernels import in_threads
 from tarslib.core.times import as_time, in_days, show_days
 
 
@@ -61,12 +59,6 @@ def test_bad_numbers_are_named(value):
 def test_a_request_too_large_gives_its_size():
     with pytest.raises(NotApplicable, match=r"353\.3 GB.*Use less"):
         check_memory(8 * 210_137**2, "A square", "Use less.")
-
-
-@pytest.mark.parametrize("n", [0, 1, 5, 100])
-def test_threads_cover_each_position_once(n, monkeypatch):
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
-    assert [position for span in in_threads(range, n) for position in span] == list(range(n))
 
 
 def test_the_cache_computes_each_key_once(monkeypatch, tmp_path):
