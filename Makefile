@@ -1,31 +1,32 @@
-# Every target builds .venv when it is missing. ARGS goes to the command: make run ARGS="06 -p seed 1"
-PYTHON ?= python3
+# Every target first builds .venv, or brings it up to date.
+# ARGS goes to the command: make run ARGS="06 -p seed 1"
 EXTRA ?= test
 NOTEBOOKS ?= $(sort $(wildcard notebooks/*.ipynb))
 BIN = .venv/bin
-INSTALLED = .venv/installed-$(EXTRA)
+
+# The Python that runs the set-up. It is looked for from the root folder, because
+# in this one pyenv would insist on the version in .python-version.
+PRINT_IF_RECENT = import sys; assert sys.version_info >= (3, 10); print(sys.executable)
+PYTHON ?= $(shell clone=$$PWD; cd /; \
+	for python in python3 python3.15 python3.14 python "$$clone/$(BIN)/python"; do \
+		"$$python" -I -c '$(PRINT_IF_RECENT)' 2>/dev/null && exit; \
+	done; \
+	echo python3)
 
 .PHONY: run install test lab notebooks
 
-run: $(INSTALLED)
+run: install
 	$(BIN)/tarslib run $(ARGS)
 
-install: $(INSTALLED)
+install:
+	@"$(PYTHON)" -I tarslib/install.py --quiet --extra "$(EXTRA)"
 
-test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+test: install
+	$(BIN)/pytest --numprocesses logical --maxprocesses 6 --dist loadgroup $(ARGS)
 
-lab: $(INSTALLED)
+lab: install
 	$(BIN)/python -m jupyterlab notebooks $(ARGS)
 
 # Stores fresh outputs in the notebooks themselves.
-notebooks: $(INSTALLED)
+notebooks: install
 	$(BIN)/python -m tarslib.batch.refresh $(NOTEBOOKS)
-
-$(BIN)/pip:
-	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("tarslib needs Python 3.11 to 3.13. Name one, as in: make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
-
-$(INSTALLED): pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --disable-pip-version-check --editable ".[$(EXTRA)]"
-	touch $@

@@ -1,51 +1,13 @@
-# The same packages as in pyproject.toml, with its `test` extra.
+# conda brings what pip cannot: Python and gensim. pip brings the libraries that
+# pyproject.toml lists, because their latest releases reach conda-forge later.
 name: tarslib
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.14
-  - chardet>=7.4.3
-  - distributed>=2024.8
-  - filelock>=3.13
-  - gensim>=4.4
-  - hypothesis>=6.100
-  - ipykernel>=6.29
-  - ipython>=8.20
-  - ipywidgets>=8.1
-  - jinja2>=3.1
-  - joblib>=1.4
-  - jupyter_client>=8.6
-  - jupyterlab>=4.2
-  - latex2mathml>=3.77
-  - llvmlite>=0.44
-  - markupsafe>=2.1
-  - matplotlib-base>=3.9
-  - nbclient>=0.10
-  - nbconvert>=7.16
-  - nbformat>=5.10
-  - nbval>=0.11
-  - numba>=0.61
-  - numpy>=2.0
-  - openpyxl>=3.1
-  - pandas>=3.0
-  - papermill>=2.6
-  - platformdirs>=4.2
-  - pooch>=1.8
-  - psutil>=5.9
-  - pyarrow>=17
-  - pygments>=2.17
-  - pytest>=8
-  - pyyaml>=6.0
-  - pyzmq>=25
-  - scikit-learn>=1.6
-  - scipy>=1.15
-  - seaborn>=0.13.2
-  - snowballstemmer>=2.2
-  - tabulate>=0.9
-  - threadpoolctl>=3.5
-  - tqdm>=4.66
+  - python=3.14
+  - gensim>=4.4.0
   - pip
   - pip:
-      - stop-words>=2025.11.4
-      - --editable .
+      - --prefer-binary
+      - --editable .[test,topics]

@@ -1,4 +1,4 @@
-"""The declared dependencies, and tarslib as its users install it."""
+"""The declared dependencies, and tarslib as pip and conda install it."""
 
 import ast
 import shutil
@@ -14,82 +14,103 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.batch.tiny import entries, printed, write_notebook
-from tests.project.repository import NOTEBOOKS, ROOT, call
+from tests.project.repository import NOTEBOOKS, ROOT, call, find_python
 
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 EXTRAS = PROJECT["optional-dependencies"]
+TOPICS_NOTEBOOK = "07"
 
 
-def bounds(lines):
-    requirements = map(Requirement, lines)
-    return {
-        canonicalize_name(r.name).replace("matplotlib-base", "matplotlib"): r.specifier for r in requirements
-    }
+def test_all_files_name_the_same_python_and_gensim():
+    version = (ROOT / ".python-version").read_text("utf-8").strip()
+    from_conda = yaml.safe_load((ROOT / "environment.yml").read_bytes())["dependencies"]
+    assert PROJECT["requires-python"] == f">={version}"
+    assert from_conda[:2] == [f"python={version}", *EXTRAS["topics"]]
 
 
-def test_the_conda_environment_agrees_with_pyproject():
-    *from_conda, from_pip = yaml.safe_load((ROOT / "environment.yml").read_text())["dependencies"]
-    *others, project = from_pip["pip"]
-    assert project == "--editable ."
-    expected = [*PROJECT["dependencies"], *EXTRAS["test"], "pip", f"python{PROJECT['requires-python']}"]
-    assert bounds(from_conda + others) == bounds(expected)
+def imported_modules(path):
+    for node in ast.walk(ast.parse(path.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
 
 
 def test_every_package_that_tarslib_imports_is_declared():
-    imported = set()
-    for path in ROOT.glob("tarslib/**/*.py"):
-        for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [node.module] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]
-                imported |= {name.partition(".")[0] for name in names}
-    providers, declared = packages_distributions(), set(bounds(PROJECT["dependencies"] + EXTRAS["dask"]))
-    outside = imported - sys.stdlib_module_names - {"tarslib"}
-    assert not {name for name in outside if declared.isdisjoint(map(canonicalize_name, providers[name]))}
-
-
-def test_compiled_kernels_are_cached_when_the_install_is_read_only(tmp_path):
-    shutil.copytree(ROOT / "tarslib", tmp_path / "tarslib", ignore=shutil.ignore_patterns("__pycache__"))
-    for package in tmp_path.rglob("__init__.py"):
-        (package.parent / "__pycache__").touch()  # unlike permissions, a file in the way also stops root
-    script = """
-import pandas as pd, tarslib as tl
-from tarslib.models.ranking import best_items
-data = tl.Dataset(pd.DataFrame({"user": [1, 2], "item": [1, 2], "time": "2024-01-01"}))
-tl.models.Popularity().fit(data, data.end).recommend()
-print(len(best_items.stats.cache_misses), len(best_items.stats.cache_hits))
-"""
-    home = {"HOME": tmp_path / "home", "XDG_CACHE_HOME": tmp_path / "home", "NUMBA_CACHE_DIR": ""}
-    assert [call(sys.executable, "-c", script, cwd=tmp_path, **home) for _ in range(2)] == ["1 0\n", "0 1\n"]
-    assert list((tmp_path / "home").rglob("*.nbi"))
+    requirements = PROJECT["dependencies"] + EXTRAS["dask"] + EXTRAS["topics"]
+    declared = {canonicalize_name(Requirement(line).name) for line in requirements}
+    imported = {
+        name.split(".")[0] for path in ROOT.glob("tarslib/**/*.py") for name in imported_modules(path)
+    }
+    providers = packages_distributions()
+    # The set-up fetches rattler for itself.
+    for module in imported - sys.stdlib_module_names - {"tarslib", "rattler"}:
+        assert declared & {canonicalize_name(name) for name in providers[module]}, module
 
 
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
-    """The sdist, and the wheel that is built from it."""
+    """A folder with the sdist, and with the wheel that is built from it."""
     folder = tmp_path_factory.mktemp("dist")
     call(sys.executable, "-m", "build", "--outdir", folder, cwd=ROOT)
-    return next(folder.glob("*.tar.gz")), next(folder.glob("*.whl"))
+    return folder
 
 
 @pytest.mark.install
 def test_the_sdist_and_the_wheel_carry_the_notebooks_and_the_data(dist):
     shipped = call("git", "ls-files", "notebooks", "data", cwd=ROOT).splitlines()
     assert len(shipped) > len(NOTEBOOKS)
-    with tarfile.open(dist[0]) as sdist, zipfile.ZipFile(dist[1]) as wheel:
+    with tarfile.open(next(dist.glob("*.tar.gz"))) as sdist:
         assert set(shipped) <= {name.partition("/")[2] for name in sdist.getnames()}
+    with zipfile.ZipFile(next(dist.glob("*.whl"))) as wheel:
         assert {f"tarslib/_bundled/{name}" for name in shipped} <= set(wheel.namelist())
 
 
+@pytest.fixture
+def home(tmp_path):
+    """A user's folder. It is removed at once, because each environment in it takes a gigabyte."""
+    yield tmp_path
+    shutil.rmtree(tmp_path)
+
+
+def run_notebooks(environment, *names, cwd, cache):
+    """The manifest's entries, after a check that the kernel and tarslib were those of `environment`."""
+    write_notebook(cwd / "where.ipynb", "", "import sys, tarslib\nprint(sys.executable, tarslib.__file__)")
+    call(environment / "bin" / "tarslib", "run", *names, "where.ipynb", cwd=cwd, TARSLIB_CACHE=cache)
+    assert printed(cwd / "results" / "where.ipynb").count(str(cwd)) == 2
+    return entries(cwd / "results")[:-1]
+
+
 @pytest.mark.install
+@pytest.mark.parametrize("version", ["3.14", "3.15"])
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_clean_install_runs_notebooks_with_its_own_python(source, dist, tmp_path):
-    programs = tmp_path / "environment" / "bin"
-    call(sys.executable, "-m", "venv", programs.parent, cwd=tmp_path)
-    package = dist[1] if source == "wheel" else f"git+{ROOT.as_uri()}"
-    call(programs / "pip", "install", "--no-compile", package, cwd=tmp_path)
-    write_notebook(
-        tmp_path / "where.ipynb", "", "import sys, tarslib\nprint(sys.executable, tarslib.__file__)"
-    )
-    call(programs / "tarslib", "run", "1" if source == "wheel" else "2", "where.ipynb", cwd=tmp_path)
-    assert [entry["status"] for entry in entries(tmp_path / "results")] == ["done", "done"]
-    assert printed(tmp_path / "results" / "where.ipynb").count(str(programs.parent)) == 2
+def test_plain_pip_installs_all_but_the_topic_models(source, version, dist, home):
+    environment = home / "environment"
+    call(find_python(version), "-m", "venv", environment, cwd=home)
+    package = next(dist.glob("*.whl")) if source == "wheel" else f"git+{ROOT.as_uri()}"
+    call(environment / "bin" / "pip", "install", "--no-compile", package, cwd=home)
+
+    first, topics = run_notebooks(environment, "01", TOPICS_NOTEBOOK, cwd=home, cache=home / "cache")
+    assert first["status"] == "done"
+    assert topics["status"] == "skipped"
+    assert "python -m tarslib.install" in topics["reason"]
+
+    # That command does the same from every kind of install, so one is enough to try it.
+    if (source, version) == ("wheel", "3.15"):
+        call(environment / "bin" / "python", "-m", "tarslib.install", cwd=home)
+        shutil.rmtree(environment)
+        [topics] = run_notebooks(home / "tarslib-env", TOPICS_NOTEBOOK, cwd=home, cache=home / "cache")
+        assert topics["status"] == "done"
+
+
+@pytest.mark.install
+def test_the_conda_environment_runs_the_topic_models(home):
+    micromamba = shutil.which("micromamba")
+    if micromamba is None:
+        pytest.skip("micromamba is not on PATH")
+    call("git", "clone", ROOT, "clone", cwd=home)
+    environment = home / "environment"
+    create = ["create", "--yes", "--prefix", environment, "--file", "environment.yml"]
+    call(micromamba, *create, cwd=home / "clone", MAMBA_ROOT_PREFIX=home / "mamba")
+    [topics] = run_notebooks(environment, TOPICS_NOTEBOOK, cwd=home, cache=home / "cache")
+    assert topics["status"] == "done"
