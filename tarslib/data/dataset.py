@@ -16,6 +16,7 @@ from tarslib.data.table import Table
 from tarslib.data.tidy import tidy
 from tarslib.data.tidy import tidy_queries as as_queries  # noqa: F401
 
+_SHARE_OF_REPEATS = 0.05
 TEXT_COLUMNS = ("title", "text", "words", "keywords")
 # A column and not an attribute, so that the mark stays with a table that is passed on to another Dataset.
 ONLY_IN_LOG = "only_in_log"
@@ -95,6 +96,16 @@ class Dataset:
     def has_text(self) -> bool:
         """Whether any item has a title, text, words or keywords."""
         return any(self.items[c].str.len().gt(0).any() for c in TEXT_COLUMNS if c in self.items)
+
+    @property
+    def has_repeats(self) -> bool:
+        """Whether people come back for the same items: 5% of the (user, item, day) repeat an earlier pair."""
+        pairs = self.interactions[["user", "item"]]
+        is_repeated = pairs.duplicated()
+        if not is_repeated.any():
+            return False
+        visits = pairs.assign(day=self.interactions["time"].dt.floor("D"))
+        return bool(is_repeated[~visits.duplicated()].mean() >= _SHARE_OF_REPEATS)
 
     @property
     def start(self) -> pd.Timestamp:

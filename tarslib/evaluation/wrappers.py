@@ -29,6 +29,11 @@ class Wrapper(Recommender):
         """Whether the inner model does."""
         return getattr(self.model, "needs_ratings", False)
 
+    @property
+    def uses_newer_rows(self) -> bool:  # type: ignore[override]
+        """Whether the inner model does."""
+        return as_recommender(self.model).uses_newer_rows
+
     def scorer(self, items: pd.Index) -> Scorer:
         """The inner model's scorer."""
         return self.model_.scorer(items)

@@ -26,6 +26,11 @@ class Adapter(Recommender):
     It may also say `needs_ratings = True`, `predicts_ratings = False` if its scores only rank, and
     `uses_time = False` if they ignore `time`, which makes `predict` faster.
 
+    A model that can use what a user has done since the fit adds one method:
+
+    `score_user(user, items, time, history)` returns a score for each item. `history` is a DataFrame of that
+    user's rows since the fit, oldest first and all before `time`. It is called only where there are some.
+
     `tl.evaluate`, `tl.tune` and the checks use this adapter by themselves.
 
     >>> import tarslib as tl
@@ -64,6 +69,11 @@ class Adapter(Recommender):
         return True
 
     @property
+    def uses_newer_rows(self) -> bool:  # type: ignore[override]
+        """Whether the model has `score_user`."""
+        return hasattr(self.model, "score_user")
+
+    @property
     def _name(self) -> str:
         return type(self.model).__name__
 
@@ -74,23 +84,51 @@ class Adapter(Recommender):
         self.model.fit(train, history.now)
 
     def scorer(self, items: pd.Index) -> Scorer:
-        """One call of the model's `score_items` for each distinct time in a block."""
-
-        def score_at(users: pd.Index, time: pd.Timestamp) -> np.ndarray:
-            return _as_array(self.model.score_items(users, items, time), users, items)
+        """Asks `score_user` where a query has newer rows, and `score_items` for all the others."""
 
         def score(queries: Queries) -> np.ndarray:
-            if not self.uses_time:
-                return score_at(queries.users, self.history_.now)
-            moment, moments = pd.factorize(queries.times)
-            if len(moments) == 1:
-                return score_at(queries.users, moments[0])
+            has_rows = queries.stops > queries.starts
+            if not self.uses_newer_rows or not has_rows.any():
+                return self._from_the_fit(queries, items)
             scores = np.empty((len(queries), len(items)))
-            for number, time in enumerate(moments):
-                scores[moment == number] = score_at(queries.users[moment == number], time)
+            scores[~has_rows] = self._from_the_fit(queries[~has_rows], items)
+            for query in np.flatnonzero(has_rows).tolist():
+                scores[query] = self._from_newer_rows(queries, query, items)
             return scores
 
         return score
+
+    def _from_the_fit(self, queries: Queries, items: pd.Index) -> np.ndarray:
+        """One call of `score_items` for each distinct time."""
+        if not self.uses_time and len(queries):
+            return self._score_at(queries.users, items, self.history_.now)
+        moment, moments = pd.factorize(queries.times)
+        if len(moments) == 1:
+            return self._score_at(queries.users, items, moments[0])
+        scores = np.empty((len(queries), len(items)))
+        for number, positions in pd.Series(moment).groupby(moment).indices.items():
+            scores[positions] = self._score_at(queries.users[positions], items, moments[number])
+        return scores
+
+    def _score_at(self, users: pd.Index, items: pd.Index, time: pd.Timestamp) -> np.ndarray:
+        if users.is_unique:
+            return _as_array(self.model.score_items(users, items, time), users, items)
+        user, distinct_users = pd.factorize(users)
+        return self._score_at(distinct_users, items, time)[user]
+
+    def _from_newer_rows(self, queries: Queries, query: int, items: pd.Index) -> np.ndarray:
+        # A copy, since a view would still hold the rows that come later.
+        history = queries.rows.iloc[queries.starts[query] : queries.stops[query]].copy()
+        history.index = pd.RangeIndex(len(history))
+        scores = self.model.score_user(queries.users[query], items, queries.times[query], history)
+        if isinstance(scores, pd.Series):
+            scores = scores.iloc[_places(scores.index, items, "item")]
+        if np.shape(scores) != (len(items),):
+            raise ValueError(
+                f"score_user must return a score for each of the {len(items):,} items; "
+                f"got the shape {np.shape(scores)}."
+            )
+        return scores
 
 
 def as_recommender(model: Any) -> Recommender:
@@ -139,7 +177,7 @@ def _places(labels: pd.Index, ids: pd.Index, kind: str) -> np.ndarray | slice:
     has_every_id = labels.is_unique and ids.isin(labels).all()
     if is_unlabelled == has_every_id:
         raise ValueError(
-            f"score_items returned a DataFrame whose labels do not say which {kind} is which: asked for "
+            f"The model returned a table whose labels do not say which {kind} is which: asked for "
             f"{ids[:3].tolist()}, it has {labels[:3].tolist()}. Return an array in the order asked for."
         )
     return labels.get_indexer(ids) if has_every_id else slice(None)

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from tarslib.core.checks import NotApplicable, check_memory, check_number
+from tarslib.core.checks import NotApplicable, check_choice, check_memory, check_number
 from tarslib.core.ids import as_ids
 from tarslib.core.times import Moment, as_time
 from tarslib.data.dataset import Dataset, as_queries
@@ -49,6 +49,8 @@ class Recommender(BaseEstimator):
     predicts_ratings = True
     # False where the scores are the same at any time, which makes `predict` faster.
     uses_time = True
+    # True where `scorer` reads the rows that a query's user has had since the fit (`History.newer_rows`).
+    uses_newer_rows = False
 
     def fit(self, train: Dataset, now: Moment) -> Self:
         """Learn from rows that are all before `now`."""
@@ -90,19 +92,39 @@ class Recommender(BaseEstimator):
             raise ValueError(f"{self._name} scored {n_missing:,} rows as NaN.")
         return np.clip(scores, *self.history_.scale) if self.gives_ratings else scores
 
-    def recommend(self, users: Any = None, n: int = 10, *, seed: int = 0) -> pd.DataFrame:
-        """The best `n` new items for each user (all by default), of those seen or released by `now`.
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        history: pd.DataFrame | Dataset | None = None,
+        time: Moment | None = None,
+        repeats: bool | None = None,
+        items: Any = None,
+        seed: int = 0,
+    ) -> pd.DataFrame:
+        """The best `n` items for each user (all by default), as rows of user, item, score and rank.
 
-        The columns are user, item, score and rank. `seed` settles ties.
+        history: the users' rows since the fit. Each user's list follows their own rows before `time`.
+        time: when the lists are for. By default that is `now`, or just after the last row of `history`.
+        repeats: whether a list may hold items that its user already has. By default it may if the training
+            rows show that people come back for the same things (`Dataset.has_repeats`).
+        items: the items that may be offered. By default, those with a training row or released by `time`.
+        seed: settles ties.
         """
         check_number("n", n, 1, whole=True)
+        check_choice("repeats", repeats, [None, True, False])
         self._check_keeps_our("score_items")
-        history = self.history_
-        users = history.users if users is None else as_ids(users).unique()
-        history.user_codes(users)  # refuses misspelt ids
-        items = history.items_out_by(history.now)
-        queries = Queries.of(users, history.now)
-        ranking = rank(self.scorer(items), queries, items, n, taken=history.train.interactions, seed=seed)
+        known = self.history_
+        queries, time = known.queries(users, history, None if time is None else as_time(time))
+        users = queries.users
+        items = known.items_out_by(time) if items is None else as_ids(items).unique()
+        if items.empty:
+            raise ValueError("items is empty, so there is nothing to recommend.")
+        if repeats is None:
+            repeats = known.has_repeats
+        taken = None if repeats else known.train.interactions
+        ranking = rank(self.scorer(items), queries, items, n, taken=taken, seed=seed)
         query, place = np.nonzero(ranking.top >= 0)
         return pd.DataFrame(
             {

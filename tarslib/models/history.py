@@ -1,14 +1,30 @@
 """The training rows as arrays of codes, which is how the built-in models read them."""
 
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from tarslib.core.ids import encode, locate
+from tarslib.core.ids import as_ids, encode, locate
 from tarslib.core.times import DAY, show_time
 from tarslib.data.dataset import Dataset, check_dataset
+from tarslib.models.queries import Queries
+
+
+class NewerRows(NamedTuple):
+    """The rows of a block of queries as codes. Query q may see those from `starts[q]` up to `stops[q]`.
+
+    They are in order of time. An item may repeat, be unseen, or be unknown (-1). `day` is in days after
+    `now`, and `rating` is all ones where the data has none.
+    """
+
+    starts: np.ndarray
+    stops: np.ndarray
+    item: np.ndarray
+    day: np.ndarray
+    rating: np.ndarray
 
 
 class History:
@@ -58,6 +74,53 @@ class History:
     def codes(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The user's and the item's code for each row."""
         return self.user_codes(rows["user"]), self.item_codes(rows["item"])
+
+    def newer_rows(self, queries: Queries) -> NewerRows:
+        """What the queries' users have done since the fit."""
+        rows = queries.rows
+        rating = rows["rating"].to_numpy(float, copy=True) if "rating" in rows else np.ones(len(rows))
+        item = self.item_codes(rows["item"])
+        return NewerRows(queries.starts, queries.stops, item, self.days_after_now(rows["time"]), rating)
+
+    def queries(
+        self, users: Any, newer: pd.DataFrame | Dataset | None, time: pd.Timestamp | None
+    ) -> tuple[Queries, pd.Timestamp]:
+        """A query for each user, from the arguments of `recommend`, and the time that they share."""
+        if time is not None and time < self.now:
+            raise ValueError(
+                f"time ({show_time(time)}) is before now ({show_time(self.now)}), so the model has seen its "
+                "future. Fit the model at that time instead."
+            )
+        rows = None
+        everyone = self.users
+        if newer is not None and len(newer):
+            newer = newer if isinstance(newer, Dataset) else Dataset(newer, name="history")
+            rows = self._not_in_training(newer)
+            everyone = everyone.append(newer.users[self.user_codes(newer.users) < 0])
+            time = time or max(newer.end, self.now)
+        time = time or self.now
+        users = everyone if users is None else as_ids(users).unique()
+        locate(users, everyone, "user")  # refuses misspelt ids
+        return Queries.of(users, time, rows), time
+
+    def _not_in_training(self, newer: Dataset) -> pd.DataFrame:
+        """People pass their whole log as the history, and no row must count twice."""
+        if self.train.has_ratings and not newer.has_ratings:
+            raise ValueError("The model was fitted on ratings, so the rows of history need ratings too.")
+        rows = newer.interactions
+        self.codes(rows)  # refuses misspelt ids
+        if not self.train.has_ratings:
+            rows = rows.drop(columns="rating", errors="ignore")
+        if newer.start >= self.now:
+            return rows
+        key = ["user", "item", "time"]
+        trained = pd.MultiIndex.from_frame(self.all_rows.interactions[key])
+        return rows[~pd.MultiIndex.from_frame(rows[key]).isin(trained)]
+
+    @cached_property
+    def has_repeats(self) -> bool:
+        """Whether people come back for the same items in the training rows."""
+        return self.all_rows.has_repeats
 
     def items_out_by(self, time: pd.Timestamp) -> pd.Index:
         """The items that have a training row, and those that are known to be released by `time`."""

@@ -55,7 +55,11 @@ def test_two_methods_are_enough_for_predict_and_recommend():
     assert model.model.n_rows_ == 3
     rows = pd.DataFrame({"user": [1, 2, 1], "item": [3, 1, 2], "time": day([9, 9, 19])})
     np.testing.assert_allclose(model.predict(rows), [103.1, 201.1, 102.2])
-    assert model.recommend(n=5)[["user", "item"]].to_numpy().tolist() == [[1, 3], [1, 2], [2, 1]]
+    assert model.recommend(n=5, repeats=False)[["user", "item"]].to_numpy().tolist() == [
+        [1, 3],
+        [1, 2],
+        [2, 1],
+    ]
 
 
 def test_a_users_model_cannot_be_fitted_on_the_future(data):
@@ -166,3 +170,15 @@ def test_labels_that_could_be_ids_or_positions_are_refused():
     )
     with pytest.raises(ValueError, match="which user is which"):
         model.recommend([1, 0])
+
+
+def test_one_more_method_gets_a_users_own_earlier_rows(log):
+    class LastItem(Sums):
+        def score_user(self, user, items, time, history):
+            assert (history["user"] == user).all() and (history["time"] < time).all()
+            return pd.Series(items == history["item"].iloc[-1], items).sort_index(ascending=False)
+
+    model = Adapter(LastItem()).fit(log, day(4))
+    history = log_of([(1, 2, 5, 3), (1, 1, 6, 3), (1, 9, 7, 3), (3, 2, 8, 3)])
+    best = model.recommend([1, 2, 3], n=1, history=history, time=day(7), repeats=True)
+    assert best["item"].tolist() == [1, 10, 10]

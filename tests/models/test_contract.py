@@ -10,6 +10,7 @@ import pytest
 from sklearn.base import clone
 
 import tarslib as tl
+from tarslib.models.queries import Queries
 from tests.logs import CUTOFF, small_frames, small_log
 from tests.models.catalogue import MODELS
 
@@ -65,6 +66,38 @@ def test_recommendations_are_new_available_and_in_order(name, fold):
     for _, own in lists.groupby("user"):
         assert own["rank"].tolist() == list(range(1, 9))
         assert own["score"].is_monotonic_decreasing
+
+
+def events_of(fold):
+    """A query at each moment at which a user has a test row, new users included."""
+    rows = pd.concat([fold.test.interactions, fold.test.interactions.head(20).assign(user=9999)])
+    rows = rows.sort_values("time", kind="stable")
+    events = rows.drop_duplicates(["user", "time"])
+    return Queries.of(pd.Index(events["user"]), pd.DatetimeIndex(events["time"]), rows)
+
+
+def test_an_event_is_scored_from_its_own_users_earlier_rows_alone(name, fold):
+    model = fitted(name, fold)
+    score = model.scorer(fold.train.items.index)
+    queries = events_of(fold)
+    together = np.asarray(score(queries))
+    assert np.isfinite(together).all()
+    for query in range(0, len(queries), 37):
+        user, time = queries.users[query], queries.times[query]
+        earlier = queries.rows[(queries.rows["user"] == user) & (queries.rows["time"] < time)]
+        alone = np.asarray(score(Queries.of(pd.Index([user]), time, earlier)))
+        np.testing.assert_allclose(together[query], alone[0], rtol=1e-4, atol=1e-5)
+
+
+def test_newer_rows_move_the_scores_exactly_if_the_model_says_so(name, fold):
+    model = fitted(name, fold)
+    score = model.scorer(fold.train.items.index)
+    queries = events_of(fold)
+    with_rows = np.asarray(score(queries))
+    without = np.asarray(score(Queries.of(queries.users, queries.times)))
+    moved = ~np.isclose(with_rows, without, rtol=1e-4, atol=1e-5).all(axis=1)
+    assert moved.any() == model.uses_newer_rows
+    assert not moved[queries.starts == queries.stops].any()
 
 
 def test_row_order_id_type_and_thread_count_change_nothing(name, monkeypatch):
