@@ -24,6 +24,11 @@ class DotProductModel(Recommender):
     def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         raise NotImplementedError
 
+    def _query_vectors(self, queries: Queries) -> np.ndarray:
+        """Each query's user vector. A model that uses newer rows solves for it here."""
+        users = self.history_.user_codes(queries.users)
+        return self._user_vectors(users, self.history_.days_after_now(queries.times))
+
     def scorer(self, items: pd.Index) -> Scorer:
         """The scores as a `Product`, which the ranking multiplies out a tile at a time."""
         history = self.history_
@@ -38,8 +43,7 @@ class DotProductModel(Recommender):
             item_day = days.min(initial=0)
             if item_day < 0 and days.max() > item_day:
                 raise ValueError("Queries from before `now` can share a block only if they share their time.")
-            user_vectors = self._user_vectors(history.user_codes(queries.users), days)
-            return Product(user_vectors, item_vectors(item_day))
+            return Product(self._query_vectors(queries), item_vectors(item_day))
 
         return score
 
