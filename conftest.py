@@ -1,6 +1,7 @@
 """Fixtures for the tests and for the examples in docstrings."""
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,11 @@ from tests.logs import CUTOFF, small_log
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 os.environ["MPLBACKEND"] = "agg"
+
+if find_spec("gensim") is None:
+    # Any test or example that gets as far as fitting topics is skipped there.
+    tl.Topics.fit = lambda self, train: pytest.skip("gensim is not installed")
+    collect_ignore = ["tarslib/models/text/lda.py", "tests/models/text/test_lda.py"]
 
 
 @pytest.fixture(autouse=True)

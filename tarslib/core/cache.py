@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +48,9 @@ def fingerprint(*tables: pd.DataFrame | pd.Series) -> str:
 
 @cache
 def _code_version() -> str:
-    return joblib.hash([_SOURCE, *map(version, _NUMERIC_LIBRARIES)])[:16]
+    # A library that is not installed, as gensim may be, has no version to add.
+    versions = [found.version for name in _NUMERIC_LIBRARIES for found in distributions(name=name)]
+    return joblib.hash([_SOURCE, *versions])[:16]
 
 
 def _computed[T](key: Any, compute: Callable[[], T]) -> T:

@@ -1,6 +1,7 @@
 """Topics: LDA on the text of the training items."""
 
 from collections.abc import Collection, Iterable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
@@ -81,6 +82,11 @@ class Topics(BaseEstimator):
             if value is not None:
                 check_number(name, value, 1, whole=True)
         self._language = as_language(self.language, self.stop_words)
+        if find_spec("gensim") is None:
+            raise NotApplicable(
+                "Topic models need gensim, which is not installed. "
+                "To get an environment that has it, run: python -m tarslib.install"
+            )
         self._items = train.items
         self._training = np.sort(train.items.index.get_indexer(train.interactions["item"].unique()))
         numbers = " ".join(map(str, (self.n_topics, self.seed, self.n_words, self.n_iter)))

@@ -6,14 +6,15 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
-from gensim.models import LdaModel
 from sklearn.metrics import normalized_mutual_info_score
 
 import tarslib as tl
 from tarslib.models.history import History
 from tarslib.models.text import recall, topic_matrix
-from tarslib.models.text.lda import CompiledLda
 from tests.logs import THEMES, log_of
+
+LdaModel = pytest.importorskip("gensim.models").LdaModel
+CompiledLda = pytest.importorskip("tarslib.models.text.lda").CompiledLda
 
 
 def all_read(items):
