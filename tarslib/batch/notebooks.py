@@ -1,53 +1,55 @@
-"""Finding notebooks, and reading what they declare."""
+"""Notebook files: finding them, reading what they declare, and copying them for a user to edit."""
 
 import ast
-import contextlib
 import hashlib
 import json
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from tarslib.batch.values import plain_kind
+from tarslib.batch.parameters import declared_parameters
 from tarslib.core.checks import check_choice
 from tarslib.data.bundled import bundled_folder
 
-
-class Parameter(NamedTuple):
-    """One line of a parameters cell."""
-
-    kind: str
-    default: Any
-    comment: str
+type _Cell = dict[str, Any]
 
 
 class Notebook:
     """A notebook's file, title and parameters, and a digest of its code."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, path.stem
+        self.path = path
+        self.name = path.stem
         try:
             cells = json.loads(path.read_bytes())["cells"]
-            code, prose = (
-                [cell for cell in cells if cell["cell_type"] == kind] for kind in ("code", "markdown")
-            )
+            code_cells = [cell for cell in cells if cell["cell_type"] == "code"]
+            text_cells = [cell for cell in cells if cell["cell_type"] == "markdown"]
         except ValueError, KeyError, TypeError:
             raise ValueError(f"{path} is not a Jupyter notebook.") from None
-        heading = re.search(r"^# +(.+)", _text(prose), re.MULTILINE)
+
+        heading = re.search(r"^# +(.+)", _source(text_cells), re.MULTILINE)
         self.title = heading[1] if heading else self.name
-        self.digest = hashlib.sha256(_text(code).encode()).hexdigest()[:16]
-        tags = [cell["metadata"].get("tags", []) for cell in code]
-        tagged = [cell for cell, own in zip(code, tags, strict=True) if "parameters" in own]
-        self.is_executed_copy = any("injected-parameters" in own for own in tags)
+        self.digest = hashlib.sha256(_source(code_cells).encode()).hexdigest()[:16]
+        self.is_executed_copy = any(_has_tag(cell, "injected-parameters") for cell in code_cells)
+
+        parameter_cells = [cell for cell in code_cells if _has_tag(cell, "parameters")]
         try:
-            self.parameters = _declared(_text(tagged[:1]))
+            self.parameters = declared_parameters(_source(parameter_cells[:1]))
         except SyntaxError as error:
             raise ValueError(f"The parameters cell of {path} is not plain Python: {error.msg}.") from None
 
     @property
     def is_bundled(self) -> bool:
-        """Whether this is the file that ships with tarslib, and no copy of it."""
+        """Whether this is the file that ships with tarslib, and not a copy of it."""
         return self.path.resolve().parent == bundled_folder("notebooks").resolve()
+
+
+def _source(cells: list[_Cell]) -> str:
+    return "\n".join("".join(cell["source"]) for cell in cells)
+
+
+def _has_tag(cell: _Cell, tag: str) -> bool:
+    return tag in cell.get("metadata", {}).get("tags", [])
 
 
 def bundled_notebooks() -> list[Path]:
@@ -56,57 +58,74 @@ def bundled_notebooks() -> list[Path]:
 
 
 def find_notebooks(names: list[str]) -> list[Notebook]:
-    """Notebooks by number, name, file or folder. With no name, all of tarslib's."""
-    # In a folder made by `tarslib init`, a number means the user's own copy.
-    ours = {path.stem: Path(path.name) if Path(path.name).is_file() else path for path in bundled_notebooks()}
-    paths = [path for name in names for path in _find(name, ours)] if names else ours.values()
-    return [Notebook(path) for path in {path.resolve(): path for path in paths}.values()]
+    """Notebooks by number, name, file or folder, each once. With no name, all of tarslib's."""
+    standard = {}
+    for path in bundled_notebooks():
+        # In a folder made by `tarslib init`, a number means the user's own copy.
+        users_copy = Path(path.name)
+        standard[path.stem] = users_copy if users_copy.is_file() else path
+    if not names:
+        return [Notebook(path) for path in standard.values()]
+
+    found = {path.resolve(): path for name in names for path in _paths_for(name, standard)}
+    return [Notebook(path) for path in found.values()]
 
 
-def find_preset(name: str) -> Path:
-    """A YAML file by path, or by name in the user's `parameters` folder or tarslib's."""
-    if name.endswith((".yaml", ".yml")):
-        return Path(name).expanduser()
-    folders = (bundled_folder("notebooks"), Path())
-    presets = {path.stem: path for folder in folders for path in sorted(folder.glob("parameters/*.yaml"))}
-    check_choice("preset", name, presets)
-    return presets[name]
-
-
-def _find(name: str, ours: dict[str, Path]) -> list[Path]:
-    stem = name.removesuffix(".ipynb")
+def _paths_for(name: str, standard: dict[str, Path]) -> list[Path]:
     path = Path(name).expanduser()
     if path.is_file():
         return [path]
-    for full, own in ours.items():
-        number, _, words = full.partition("_")
-        if stem in (full, words, number, number.lstrip("0")):
-            return [own]
-    if inside := sorted(path.glob("*.ipynb")):
-        return inside
-    if path.is_dir() or len(path.parts) > 1:
-        raise FileNotFoundError(f"There is no notebook at {name}.")
-    check_choice("notebook", stem, ours)
-    return []
+
+    stem = name.removesuffix(".ipynb")
+    for full_name, standard_path in standard.items():
+        number, _, words = full_name.partition("_")
+        if stem in (full_name, words, number, number.lstrip("0")):
+            return [standard_path]
+
+    in_folder = sorted(path.glob("*.ipynb"))
+    if not in_folder:
+        if path.is_dir() or len(path.parts) > 1:
+            raise FileNotFoundError(f"There is no notebook at {name}.")
+        check_choice("notebook", stem, standard)  # raises, and suggests the nearest name
+    return in_folder
 
 
-def _text(cells: list[dict[str, Any]]) -> str:
-    return "\n".join("".join(cell["source"]) for cell in cells)
+def copy_notebooks(folder: Path, student: bool) -> None:
+    """Copy the notebooks and presets into `folder`. A file that is already there stays as it is."""
+    bundled = bundled_folder("notebooks")
+    presets = sorted(bundled.glob("parameters/*.yaml"))
+    n_written = 0
+    for path in bundled_notebooks() + presets:
+        needs_blanks = student and path.suffix == ".ipynb"
+        content = student_copy(path) if needs_blanks else path.read_bytes()
+        target = folder / path.relative_to(bundled)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with target.open("xb") as file:
+                file.write(content)
+        except FileExistsError:
+            print(f"Kept {target}, which was already there.")
+        else:
+            n_written += 1
+    print(f"Wrote {n_written} files to {folder}. Start `jupyter lab` or `tarslib run` in that folder.")
 
 
-def _declared(source: str) -> dict[str, Parameter]:
-    """The names that are assigned a literal."""
-    parameters = {}
-    for line in ast.parse(source).body:
-        match line:
-            case ast.AnnAssign(target=ast.Name(name), value=ast.expr() as value):
-                kind = ast.unparse(line.annotation)
-            case ast.Assign(targets=[ast.Name(name)], value=value):
-                kind = ""
-            case _:
-                continue
-        comment = source.split("\n")[(line.end_lineno or 1) - 1].encode()[line.end_col_offset :].decode()
-        with contextlib.suppress(ValueError, TypeError):
-            default = json.loads(json.dumps(ast.literal_eval(value)))  # as a manifest will hold it
-            parameters[name] = Parameter(plain_kind(kind, default), default, comment.strip(" #"))
-    return parameters
+def student_copy(path: Path) -> bytes:
+    """The notebook with no outputs, and a blank in place of each cell tagged `solution`."""
+    notebook = json.loads(path.read_bytes())
+    for cell in notebook["cells"]:
+        if cell["cell_type"] != "code":
+            continue
+        cell.update(outputs=[], execution_count=None)
+        if _has_tag(cell, "solution"):
+            cell["source"] = [f"{_answer_name(cell, path)} = ...  # your answer"]
+            cell["metadata"]["tags"] = ["exercise"]
+    text = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+    return text.encode()
+
+
+def _answer_name(cell: _Cell, path: Path) -> str:
+    match ast.parse(_source([cell])).body:
+        case [*_, ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name))]:
+            return name
+    raise ValueError(f"A solution in {path.name} does not end by assigning one name.")

@@ -1,107 +1,126 @@
-"""A run: notebooks in order, each leaving an executed copy, a page, and its tables and figures."""
+"""A run: each notebook leaves an executed copy, a page, and a folder of tables and figures."""
 
-import json
 import sys
+import textwrap
 import time
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Generator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import nbformat
 from tqdm import tqdm
 
-from tarslib.batch.execute import execute, kill_kernels
-from tarslib.batch.folder import INDEX, MANIFEST, claimed, write_manifest
-from tarslib.batch.manifest import new_entry, new_manifest
-from tarslib.batch.pages import write_index, write_notebook_page
+from tarslib.batch.execute import Execution, execute, kill_kernels, write_notebook
+from tarslib.batch.manifest import MANIFEST, Entry, Manifest, new_entry, new_manifest
+from tarslib.batch.pages import INDEX, NotebookPages
 from tarslib.batch.plan import Job
+from tarslib.batch.results_folder import claim_folder, collect_report, save_index, save_manifest, save_text
+from tarslib.batch.schedule import default_n_at_once, next_job, thread_limits
 
-_REPORT_KEYS = {"data", "skipped", "findings", "scores"}
+_POLL_SECONDS = 0.2
 
 
-def run(jobs: list[Job], out: Path, n_at_once: int = 1) -> dict[str, Any]:
-    """Run every job, whether or not another fails, and return the manifest."""
-    files = [INDEX, MANIFEST, *(job.notebook.name + end for job in jobs for end in ("", ".ipynb", ".html"))]
-    entries = [new_entry(job) for job in jobs]
-    with claimed(out, files, [path for job in jobs for path in job.inputs]):
-        manifest = new_manifest(files, notebooks=entries)
-        _publish(out, manifest)
-        if own := [entry["path"] for entry in entries if entry["path"]]:
-            print(f"Using {', '.join(own)}.")
-        # Threads wait on the kernels, which leaves this one free to write the pages.
-        with ThreadPoolExecutor(n_at_once) as pool:
-            waiting = {
-                pool.submit(_run_one, job, out): entry for job, entry in zip(jobs, entries, strict=True)
-            }
-            try:
-                for count, finished in enumerate(as_completed(waiting), 1):
-                    entry = waiting[finished]
-                    notebook, outcome = finished.result()
-                    entry.update(outcome)
-                    tqdm.write(f"[{count}/{len(jobs)}] {_describe(entry)}")
-                    sys.stdout.flush()
-                    write_notebook_page(out, notebook, entry, [job.notebook.name for job in jobs])
-                    _publish(out, manifest)
-            except BaseException:
-                pool.shutdown(wait=False, cancel_futures=True)
-                while not all(future.done() for future in waiting):  # a kernel may be only starting
-                    kill_kernels()
-                    time.sleep(0.1)
-                raise
+class _Finished(NamedTuple):
+    name: str
+    execution: Execution
+    outcome: dict[str, Any]  # the fields that change in the notebook's entry
+
+
+def run(jobs: list[Job], out: Path, n_at_once: int | None = None) -> Manifest:
+    """Run every job, even if another fails, and return the manifest."""
+    n_at_once = min(n_at_once or default_n_at_once(jobs), len(jobs))
+    entries = {job.notebook.name: new_entry(job) for job in jobs}
+    files = [INDEX, MANIFEST]
+    for name in entries:
+        files += [name, f"{name}.ipynb", f"{name}.html"]
+    inputs = [path for job in jobs for path in job.inputs]
+    pages = NotebookPages(list(entries))
+
+    with claim_folder(out, files, inputs):
+        manifest = new_manifest(files, jobs=n_at_once, notebooks=list(entries.values()))
+        save_manifest(out, manifest)
+        save_index(out, manifest)
+        _announce(jobs, n_at_once)
+        with closing(_run_all(jobs, out, n_at_once)) as finished:
+            for count, (name, execution, outcome) in enumerate(finished, 1):
+                entry = entries[name]
+                entry.update(outcome)
+                save_manifest(out, manifest)
+                save_text(out / f"{name}.html", pages.page(execution.notebook, execution.stopped_at, entry))
+                save_index(out, manifest)
+                tqdm.write(f"[{count}/{len(jobs)}] {_describe(entry)}")  # above the progress bars
+                sys.stdout.flush()
     return manifest
 
 
-def failures(manifest: dict[str, Any]) -> list[str]:
-    """A line for each notebook that failed."""
+def failures(manifest: Manifest) -> list[str]:
+    """A description of each notebook that failed."""
     return [_describe(entry) for entry in manifest["notebooks"] if entry["status"] == "failed"]
 
 
-def read_report(out: Path, name: str) -> dict[str, Any]:
-    """What a notebook reported. A user's own notebook need not report anything."""
-    try:
-        report = json.loads((out / name / "report.json").read_bytes())
-    except OSError, ValueError:
-        return {}
-    # The notebook may have written a file of its own under that name.
-    return report if isinstance(report, dict) and report.keys() >= _REPORT_KEYS else {}
+def _run_all(jobs: list[Job], out: Path, n_at_once: int) -> Generator[_Finished]:
+    """Yield each job as it ends. Threads wait for the kernels, so the caller is free to write pages."""
+    variables = thread_limits(n_at_once)
+    waiting = list(jobs)
+    running: dict[Future[_Finished], Job] = {}
+    with ThreadPoolExecutor(n_at_once) as pool:
+        try:
+            while waiting or running:
+                ended = [future for future in running if future.done()]
+                for future in ended:
+                    del running[future]
+                while waiting and len(running) < n_at_once:
+                    job = next_job(waiting, list(running.values()))
+                    waiting.remove(job)
+                    running[pool.submit(_run_one, job, out, variables)] = job
+                for future in ended:
+                    yield future.result()
+                # On Windows, Ctrl-C cannot interrupt a wait that has no timeout.
+                wait(running, _POLL_SECONDS, FIRST_COMPLETED)
+        finally:
+            # After an interruption, a kernel may still be starting, so one attempt is not enough.
+            while not all(future.done() for future in running):
+                kill_kernels()
+                wait(running, _POLL_SECONDS)
 
 
-def _run_one(job: Job, out: Path) -> tuple[nbformat.NotebookNode, dict[str, Any]]:
-    name, start = job.notebook.name, time.perf_counter()
-    # The values injected into an executed copy would stand, unrecorded, unless they are replaced.
+def _run_one(job: Job, out: Path, variables: dict[str, str]) -> _Finished:
+    start = time.perf_counter()
+    name = job.notebook.name
+    # An executed copy still holds the values of its first run, so all of them must be replaced.
     values = job.parameters if job.notebook.is_executed_copy else job.values
     if "output_dir" in job.notebook.parameters:
         (out / name).mkdir()
-        values = values | {"output_dir": str(out / name)}
-    notebook, failure = execute(job.notebook.path, values, show_bar=sys.stderr.isatty())
-    _lift_report(out / name)
-    nbformat.write(notebook, out / f"{name}.ipynb")
-    report = {} if failure else read_report(out, name)
-    return notebook, {
-        "status": "failed" if failure else "skipped" if report.get("skipped") else "done",
-        "reason": failure or report.get("skipped"),
-        "seconds": round(time.perf_counter() - start, 1),
-        "data": report.get("data", {}),
-        "findings": report.get("findings", []),
-    }
+        values = values | {"output_dir": (out / name).as_posix()}
+    execution = execute(job.notebook.path, values, variables=variables, show_bar=sys.stderr.isatty())
+    report = collect_report(out / name)
+
+    outcome: dict[str, Any] = {"data": report.get("data", {}), "findings": report.get("findings", [])}
+    if execution.stopped_at and report.get("skipped"):
+        outcome.update(status="skipped", reason=report["skipped"])
+        # The exception only served to stop the notebook.
+        outputs = execution.stopped_at.outputs
+        execution.stopped_at.outputs = [output for output in outputs if output.output_type != "error"]
+    elif execution.failure:
+        outcome.update(status="failed", reason=execution.failure, data={}, findings=[])
+    else:
+        outcome.update(status="done")
+    write_notebook(execution.notebook, out / f"{name}.ipynb")
+    outcome["seconds"] = round(time.perf_counter() - start, 1)
+    return _Finished(name, execution, outcome)
 
 
-def _lift_report(folder: Path) -> None:
-    """A report sits in a sub-folder with the notebook's original name, which a renamed copy shares."""
-    reports = [path.parent for path in sorted(folder.glob("*/report.json"))]
-    for source in [each for each in reports if read_report(folder, each.name)][:1]:
-        for path in list(source.iterdir()):
-            if not (folder / path.name).exists():
-                path.rename(folder / path.name)
-        if not any(source.iterdir()):
-            source.rmdir()
+def _announce(jobs: list[Job], n_at_once: int) -> None:
+    users_notebooks = [str(job.notebook.path) for job in jobs if not job.notebook.is_bundled]
+    if users_notebooks:
+        print(f"Using {', '.join(users_notebooks)}.", flush=True)
+    if n_at_once > 1:
+        print(f"Running {len(jobs)} notebooks, {n_at_once} at a time.", flush=True)
 
 
-def _publish(out: Path, manifest: dict[str, Any]) -> None:
-    write_manifest(out, manifest)
-    write_index(out, manifest)
-
-
-def _describe(entry: dict[str, Any]) -> str:
-    line = f"{entry['name']}: {entry['status']} ({entry['seconds']:.0f} s)"
-    return f"{line}\n    {entry['reason']}" if entry["reason"] else line
+def _describe(entry: Entry) -> str:
+    summary = f"{entry['name']}: {entry['status']} ({entry['seconds']:.0f} s)"
+    if not entry["reason"]:
+        return summary
+    return summary + "\n" + textwrap.indent(str(entry["reason"]), "    ")

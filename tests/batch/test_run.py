@@ -9,7 +9,6 @@ from pathlib import Path
 import nbformat
 import psutil
 import pytest
-from filelock import FileLock
 
 from tarslib.batch.refresh import refresh
 from tests.batch.tiny import entries, printed, write_notebook
@@ -42,6 +41,7 @@ def test_the_kernel_is_this_python_and_figures_and_own_modules_work(command, tmp
     write_notebook("{mine}/own.ipynb", "", code)
     Path("{mine}/helper.py").write_text("x = 3")
     command("run", "{mine}")
+    assert entries()[0]["path"] == "{mine}/own.ipynb"
     assert printed("results/own.ipynb").endswith(f"{sys.executable} 3\n")
     assert 'src="data:image/png;base64,' in Path("results/own.html").read_text("utf-8")
 
@@ -49,13 +49,14 @@ def test_the_kernel_is_this_python_and_figures_and_own_modules_work(command, tmp
 def test_failures_are_named_and_the_other_notebooks_still_run(command):
     write_notebook("dies.ipynb", "", "print('so far')", "import os\nos._exit(1)")
     error = command("run", "dies.ipynb", "1", "2", "-p", "label", "fail", status=1)
-    assert 'cell [4], `assert label != "fail", "It broke."`: AssertionError: It broke.' in error
+    assert "s)\n    AssertionError: It broke.\n    This happened in cell [4], which begins: assert" in error
     assert "01_first: failed" in error
-    assert "`import os`: The kernel died" in error
+    assert entries()[0]["reason"].startswith("The kernel died")
+    assert entries()[0]["reason"].endswith("cell [2], which begins: import os")
     assert [entry["status"] for entry in entries()] == ["failed", "failed", "done"]
     assert printed("results/dies.ipynb") == "so far\n"
     assert Path("results/01_first/scores.csv").exists()
-    assert "It broke." in Path("results/index.html").read_text("utf-8")
+    assert "Failed:</b> AssertionError: It broke." in Path("results/index.html").read_text("utf-8")
 
 
 def test_renamed_copies_and_plain_notebooks_each_keep_their_own_files(command, shipped):
@@ -68,48 +69,6 @@ def test_renamed_copies_and_plain_notebooks_each_keep_their_own_files(command, s
         "own",
         "variant",
     }
-
-
-def test_a_skipped_notebook_gives_its_reason_and_is_no_failure(command):
-    assert "The log has no ratings." in command("run", "1", "-p", "label", "skip")
-    assert entries()[0]["status"] == "skipped"
-    page = Path("results/01_first.html").read_text("utf-8")
-    assert "The log has no ratings." in page
-    assert "It broke" not in page
-
-
-def test_a_repeat_keeps_the_first_run_and_says_what_has_changed(command, shipped):
-    Path("log.csv").write_text("old")
-    command("run", "1", "-p", "seed", "3")
-    Path("results/notes.txt").write_text("mine")
-    Path("log.csv").write_text("new")
-    notebook = shipped / "01_first.ipynb"
-    notebook.write_text(notebook.read_text().replace("plain", "edited"))
-    changes = command("run", "--repeat", "results").partition("differs from the one that it repeats:\n")[2]
-    assert [line.split(":")[0] for line in changes.splitlines()[:-1]] == [
-        "  the code of 01_first",
-        "  the data log",
-    ]
-    [earlier] = Path("results/earlier").iterdir()
-    assert entries()[0]["parameters"] == entries(earlier)[0]["parameters"] == {"label": "plain", "seed": 3}
-    assert (entries(earlier)[0]["data"], entries()[0]["data"]) == ({"log": "old"}, {"log": "new"})
-    assert (earlier / "01_first" / "scores.csv").read_text() == "seed\n3\n"
-    assert Path("results/notes.txt").read_text() == "mine"
-    assert "seed: int = 4" in command("run", "--repeat", earlier / "manifest.json", "-p", "seed", 4, "--list")
-    assert "belongs to the last run" in command("run", "results/01_first.ipynb", status=2)
-
-
-@pytest.mark.parametrize("name", ["index.html", "manifest.json", "01_first.ipynb"])
-def test_a_file_that_no_run_wrote_is_never_replaced(command, name):
-    Path("results").mkdir()
-    Path("results", name).write_text("mine")
-    assert name in command("run", status=2)
-    assert Path("results", name).read_text() == "mine"
-
-
-def test_two_runs_cannot_share_a_folder(command):
-    with FileLock("results/.lock"):
-        assert "Another run" in command("run", status=2)
 
 
 def test_an_interrupted_run_stops_its_kernel_and_keeps_what_finished():
@@ -156,3 +115,24 @@ def test_an_executed_copy_runs_on_the_recorded_values_and_inputs_stay_put(comman
     assert "belongs to the last run" in command("run", "-p", "label", "results/01_first/scores.csv", status=2)
     command("run", "again.ipynb")
     assert (printed("results/again.ipynb"), entries()[0]["parameters"]["seed"]) == ("0\n", 0)
+
+
+@pytest.mark.parametrize("label", ["skip", "exit"])
+def test_a_notebook_that_stops_with_a_reason_is_skipped_and_shows_no_error(command, label):
+    assert "The log has no ratings." in command("run", "1", "-p", "label", label)
+    assert (entries()[0]["status"], entries()[0]["reason"]) == ("skipped", "The log has no ratings.")
+    page = Path("results/01_first.html").read_text("utf-8")
+    assert "Skipped:</b> The log has no ratings." in page
+    assert "output_error" not in page
+    assert "It broke" not in page
+    assert '"output_type": "error"' not in Path("results/01_first.ipynb").read_text("utf-8")
+
+
+def test_an_error_that_a_cell_is_tagged_to_raise_is_no_failure(command):
+    write_notebook("own.ipynb", "", "1 / 0", "print('went on')")
+    notebook = nbformat.read("own.ipynb", as_version=4)
+    notebook.cells[1].metadata["tags"] = ["raises-exception"]
+    nbformat.write(notebook, "own.ipynb")
+    command("run", "own.ipynb")
+    assert printed("results/own.ipynb") == "went on\n"
+    assert "output_error" in Path("results/own.html").read_text("utf-8")

@@ -49,7 +49,7 @@ def lab(tmp_path, cache):
         try:
             # The server writes this file after the one that holds its address.
             wait_until(lambda: server.poll() is not None or list(jupyter.glob("jpserver-*-open.html")))
-            address = json.loads(next(jupyter.glob("jpserver-*.json")).read_text())
+            address = json.loads(next(jupyter.glob("jpserver-*.json")).read_bytes())
             yield f"{address['url']}lab/tree/{NOTEBOOK}?token={address['token']}"
         finally:
             server.terminate()
@@ -75,13 +75,15 @@ def test_a_notebook_runs_in_jupyterlab_and_its_slider_redraws_the_figure(lab, pa
     assert errors.all_inner_texts() == []
 
     explorer = page.locator(".widget-vbox", has=page.locator(".widget-slider")).first
-    picture, readout = explorer.locator("img"), explorer.locator(".widget-readout").first
+    picture = explorer.locator("img")
+    readout = explorer.locator(".widget-readout").first
 
     def pixels():
         picture.evaluate("image => image.decode()")
         return picture.screenshot()
 
-    before, cutoff = pixels(), readout.inner_text()
+    before = pixels()
+    cutoff = readout.inner_text()
     source = picture.get_attribute("src")
     explorer.get_by_role("slider").first.press("ArrowRight")
     wait_until(lambda: picture.get_attribute("src") != source)
@@ -98,7 +100,16 @@ def test_a_runs_pages_work_offline_and_show_text_as_text(page, tmp_path):
     page.goto((tmp_path / "results" / "index.html").as_uri())
     assert page.locator("li").all_inner_texts() == [f"We saw {title}."]
     page.locator("h3 a").click()
-    assert page.locator(".output").last.inner_text().strip() == title
-    base, exponent = (page.locator(f"msup > :nth-child({n})").bounding_box() for n in (1, 2))
+    assert page.locator(".output_area").last.inner_text().strip() == title
+    base = page.locator("msup > :first-child").bounding_box()
+    exponent = page.locator("msup > :last-child").bounding_box()
     assert exponent["y"] < base["y"]
     assert [url.rpartition("/")[2] for url in requests] == ["index.html", "01_first.html"]
+
+
+def test_a_script_in_a_notebooks_output_does_not_run(page, tmp_path):
+    html = "<p id='state'>still</p><script>state.textContent = 'moved'</script>"
+    write_notebook(tmp_path / "own.ipynb", "", f"from IPython.display import HTML\nHTML({html!r})")
+    call(sys.executable, "-m", "tarslib", "run", "own.ipynb", cwd=tmp_path)
+    page.goto((tmp_path / "results" / "own.html").as_uri())
+    assert page.locator("#state").inner_text() == "still"

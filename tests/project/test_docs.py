@@ -7,10 +7,10 @@ import shlex
 
 import pytest
 
-from tarslib.batch.cli import _EXAMPLES, parse
+from tarslib.batch.cli import EXAMPLES, parse
 from tarslib.batch.notebooks import find_notebooks
 from tarslib.batch.plan import plan
-from tarslib.batch.sweep import _plan_sweep
+from tarslib.batch.sweep import plan_sweep
 from tests.project.repository import NOTEBOOKS, PAGES
 
 
@@ -62,7 +62,7 @@ def test_commands_name_real_options_notebooks_and_parameters(path):
 
 
 def test_help_shows_commands_that_plan():
-    for line in _EXAMPLES.splitlines()[1:]:
+    for line in EXAMPLES.splitlines()[1:]:
         args = parse(shlex.split(line.strip().split("  ")[0])[1:])
         assert plan(find_notebooks(args.notebooks), args.preset, dict(args.values))
 
@@ -72,7 +72,7 @@ def test_sweep_files_are_valid(page, tmp_path):
     for block in blocks(page, "yaml"):
         if "grid:" in block[1]:
             (tmp_path / "sweep.yaml").write_text(block[1])
-            assert len(_plan_sweep(tmp_path / "sweep.yaml")[1]) > 1
+            assert len(plan_sweep(tmp_path / "sweep.yaml")[1]) > 1
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

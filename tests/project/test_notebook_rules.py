@@ -7,9 +7,9 @@ import nbformat
 import pytest
 
 from tarslib.batch.notebooks import Notebook, find_notebooks
+from tarslib.batch.pages import markdown_html
+from tarslib.batch.parameters import as_text, convert
 from tarslib.batch.plan import plan
-from tarslib.batch.prose import prose_html
-from tarslib.batch.values import as_text, convert
 from tests.project.repository import NOTEBOOKS, ROOT
 
 every_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
@@ -90,7 +90,7 @@ def test_a_preset_fits_the_notebooks(preset):
 @every_notebook
 def test_formulas_can_be_drawn_offline_and_links_lead_somewhere(path):
     for cell in cells(path, "markdown"):
-        html = prose_html(cell.source, [])
+        html = markdown_html(cell.source)
         assert not re.findall(r'class="tex">.*|<m\w+[^>]*>[^<]*\\[a-zA-Z]+|<mi>&</mi>', html)
         for link in re.findall(r"\]\(([\w./-]+\.(?:ipynb|md))", cell.source):
             assert (path.parent / link).exists()

@@ -1,6 +1,8 @@
+from pathlib import Path
+
 import pytest
 
-from tarslib.batch.values import as_text, convert, plain_kind, read_mapping
+from tarslib.batch.parameters import as_text, convert, declared_parameters, read_yaml
 
 CASES = [
     ("str", "007", "007"),
@@ -74,7 +76,7 @@ def test_a_cutoff_must_be_a_date(text):
 def test_a_bad_file_is_named(tmp_path, content, message):
     (tmp_path / "bad.yaml").write_text(content)
     with pytest.raises(ValueError, match=f"bad.yaml.*{message}"):
-        read_mapping(tmp_path / "bad.yaml")
+        read_yaml(tmp_path / "bad.yaml")
 
 
 @pytest.mark.parametrize(
@@ -90,4 +92,26 @@ def test_a_bad_file_is_named(tmp_path, content, message):
     ],
 )
 def test_other_spellings_of_a_type_convert_alike(annotation, default, text, expected):
-    assert repr(convert("x", text, plain_kind(annotation, default))) == repr(expected)
+    line = f"x: {annotation} = {default!r}" if annotation else f"x = {default!r}"
+    kind = declared_parameters(line)["x"].kind
+    assert repr(convert("x", text, kind)) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('x: str = "é # b"  # note', ("str", "é # b", "note")),
+        ('x: str = "a=b"  # such as k=3', ("str", "a=b", "such as k=3")),
+        ("x: int | None = None", ("int | None", None, "")),
+        ("x = 3", ("int", 3, "")),
+        ("x = (1, 2)\nprint(x)", ("list", [1, 2], "")),
+        ('x = {\n    "red": "#f00",  # first\n}  # colours', ("dict", {"red": "#f00"}, "colours")),
+    ],
+)
+def test_a_declaration_gives_its_type_default_and_comment(source, expected):
+    assert declared_parameters(source) == {"x": expected}
+
+
+def test_a_parameters_cell_is_never_run():
+    assert declared_parameters('file = open("made", "w")') == {}
+    assert not Path("made").exists()

@@ -4,6 +4,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
 
+from tarslib.batch.notebooks import find_notebooks
+
 
 def test_init_copies_notebooks_and_presets_and_overwrites_nothing(command, shipped):
     command("init", "course/week")
@@ -27,3 +29,8 @@ def test_the_student_copy_has_blanks_and_no_outputs(command, shipped, ending):
         ("mean = ...  # your answer", [], None),
         ("print(mean)", [], None),
     ]
+
+
+@pytest.mark.parametrize("name", ["2", "02", "second", "02_second", "02_second.ipynb"])
+def test_a_notebook_is_found_by_number_or_name(name, shipped):
+    assert [notebook.path for notebook in find_notebooks([name, "2"])] == [shipped / "02_second.ipynb"]
