@@ -123,7 +123,7 @@ def _tune(args: argparse.Namespace) -> None:
     if args.out.is_dir():
         raise ValueError(f"--out must be a file, such as {args.out / 'tuned.json'}.")
 
-    from tarslib.study.tuning import write_tuned
+    from tarslib.study.lineup import write_tuned
 
     write_tuned({name: value for job in jobs for name, value in job.values.items()}, args.out)
     print(f"Wrote {args.out}.")

@@ -1,7 +1,6 @@
 """What a notebook shows, and saves for a batch run: tables, figures, findings and claims."""
 
 import json
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from html import escape
@@ -17,12 +16,22 @@ from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.display import as_text
 from tarslib.data import Dataset, load, save
 from tarslib.data.loading import NAMES
+from tarslib.data.synthetic import SyntheticLibrary
 from tarslib.evaluation import Results, use_workers
 from tarslib.plots.explorer import png
 from tarslib.plots.style import use_style
 from tarslib.study.wording import judge
 
 VERDICTS = ("holds", "does not hold", "cannot tell")
+_NO_VERDICT = "no verdict: the data is synthetic"
+
+
+class Skipped(Exception):
+    """Ends a notebook that cannot apply to its data. A batch run counts it as skipped, and not as failed."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of a traceback."""
+        return [f"The rest of this notebook is skipped. {self}"]
 
 
 def start(notebook: str, output_dir: str = "", n_jobs: int = 1, scheduler: str = "") -> Report:
@@ -37,9 +46,20 @@ def start(notebook: str, output_dir: str = "", n_jobs: int = 1, scheduler: str =
     return Report(Path(output_dir) / notebook if output_dir else None)
 
 
+def is_named(source: str) -> bool:
+    """Whether `source` is the name of a data set, and not a path.
+
+    >>> is_named("hep-th"), is_named("log.csv")
+    (True, False)
+    """
+    return source in NAMES
+
+
 def load_with(source: str, read_options: Mapping[str, Any] | None) -> Dataset:
     """`tl.load`. A notebook has one set of options for its two logs, so a named data set ignores them."""
-    return load(source) if source in NAMES else load(source, **(read_options or {}))
+    if is_named(source):
+        return load(source)
+    return load(source, **(read_options or {}))
 
 
 class Report:
@@ -52,8 +72,16 @@ class Report:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self.record: dict[str, Any] = {"data": {}, "skipped": None}
-        self.record |= {kind: [] for kind in ("findings", "claims", "tables", "figures", "scores")}
+        self.record: dict[str, Any] = {
+            "data": {},
+            "skipped": None,
+            "findings": [],
+            "claims": [],
+            "tables": [],
+            "figures": [],
+            "scores": [],
+        }
+        self._has_synthetic_data = False
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
 
@@ -61,6 +89,8 @@ class Report:
         """`tl.load`, noting the data's fingerprint."""
         data = load_with(source, read_options)
         self.record["data"][data.name] = data.fingerprint()
+        if isinstance(data, SyntheticLibrary):
+            self._has_synthetic_data = True
         self._write()
         return data
 
@@ -72,8 +102,8 @@ class Report:
         return table
 
     def scores(self, name: str, results: Results) -> Results:
-        """Save the means and their intervals, which a sweep gathers, and return the results to show."""
-        self.table(name, results.table())
+        """Save the table that the results show and the intervals that a sweep gathers. Return the results."""
+        self.table(name, results.table().assign(fallbacks=results.fallbacks))
         intervals = results.intervals().assign(table=name)
         self._add("scores", *json.loads(intervals.to_json(orient="records")))
         return results
@@ -92,17 +122,31 @@ class Report:
 
     def finding(self, *sentences: str) -> None:
         """Show one finding, and keep it for the front page of a run."""
-        self._add("findings", " ".join(sentences))
-        self.note(" ".join(sentences))
+        text = " ".join(sentences)
+        self._add("findings", text)
+        self.note(text)
 
     def claim(
         self, source: str, claim: str, published: str, *, ours: str, interval: str, verdict: str
     ) -> None:
-        """Record our verdict on a claim, for the replication report."""
+        """Record our verdict on a claim, for the replication report.
+
+        If the notebook has loaded synthetic data, the figures are kept but the verdict is not: such data
+        shows what its generator was told to show.
+        """
         check_choice("verdict", verdict, VERDICTS)
-        said = {"source": source, "claim": claim, "published": published}
+        if self._has_synthetic_data:
+            verdict = _NO_VERDICT
+        entry = {
+            "source": source,
+            "claim": claim,
+            "published": published,
+            "ours": ours,
+            "interval": interval,
+            "verdict": verdict,
+        }
         self.record["claims"] = [old for old in self.record["claims"] if old["claim"] != claim]
-        self._add("claims", said | {"ours": ours, "interval": interval, "verdict": verdict})
+        self._add("claims", entry)
 
     def claim_that(
         self, source: str, claim: str, published: str, rows: pd.DataFrame, expected: str = "better"
@@ -115,18 +159,17 @@ class Report:
 
     def claims(self) -> pd.DataFrame:
         """The claims so far, for the cell to show."""
-        return self.table(
-            "claims", pd.DataFrame(self.record["claims"]).drop(columns="source").set_index("claim")
-        )
+        claims = pd.DataFrame(self.record["claims"])
+        return self.table("claims", claims.drop(columns="source").set_index("claim"))
 
     def require(self, condition: object, reason: str) -> None:
-        """End the notebook as skipped, not failed, unless `condition` holds."""
+        """Raise `Skipped` unless `condition` holds."""
         if not condition:
             self._skip(reason)
 
     @contextmanager
     def essential(self) -> Iterator[None]:
-        """End the notebook as skipped if something in this block cannot apply to the data."""
+        """Raise `Skipped` if something in this block cannot apply to the data."""
         try:
             yield
         except NotApplicable as refusal:
@@ -143,11 +186,10 @@ class Report:
     def _skip(self, reason: str) -> NoReturn:
         self.record["skipped"] = reason
         self._write()
-        self.note(f"The rest of this notebook is skipped. {reason}")
-        warnings.filterwarnings("ignore", "To exit: use")
-        raise SystemExit(0) from None  # papermill takes this for success
+        raise Skipped(reason) from None
 
     def _add(self, kind: str, *entries: Any) -> None:
+        """A cell that is run again adds nothing new."""
         self.record[kind] += [entry for entry in entries if entry not in self.record[kind]]
         self._write()
 

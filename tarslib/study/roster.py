@@ -1,5 +1,6 @@
 """The models that the notebooks compare, by label, and what is tuned in each."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 from tarslib import models
@@ -8,8 +9,16 @@ from tarslib.models.text import Topics
 from tarslib.splits import Fold
 
 FIRST_PAPER = [
-    *("Random", "Popularity", "kNN", "Bias", "MF"),
-    *("Time Weight", "Adaptive kNN", "AutoSimilarity", "TA Bias", "TA MF"),
+    "Random",
+    "Popularity",
+    "kNN",
+    "Bias",
+    "MF",
+    "Time Weight",
+    "Adaptive kNN",
+    "AutoSimilarity",
+    "TA Bias",
+    "TA MF",
 ]
 SECOND_PAPER = ["CF", "CTR", "CE", "T-CTR"]
 STATIC_TWINS = {
@@ -40,38 +49,59 @@ _ALS = {"user_penalty": (0.003, 300.0, "log"), "item_penalty": (0.03, 100.0, "lo
 _EVOLUTION = {"item_penalty": (0.1, 30.0, "log"), "penalty": (0.01, 1000.0, "log")}
 
 
-def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, tuple[Any, dict[str, Any]]]:
-    """For each label, the untuned model and its search space.
+@dataclass
+class Contestant:
+    """An untuned model, the space to search, and the fixed settings that its best parameters depend on."""
 
-    The kNN family has no space, since the first paper fixes its parameters. Half-lives range round the mean
-    age of the fold's training rows.
+    model: Any
+    space: dict[str, Any] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, Contestant]:
+    """Every model that a notebook can ask for, by label.
+
+    The kNN family has no space, since the first paper fixes its parameters. The ranges of the half-lives
+    follow the mean age of the fold's training rows.
     """
-    age = ((fold.now - fold.train.interactions["time"]) / DAY).mean()
-    short, long = (show_days(age / 64), show_days(2 * age)), (show_days(age / 8), show_days(4 * age))
-    decays = {"half_life": long, "profile_half_life": short}
+    mean_age = ((fold.now - fold.train.interactions["time"]) / DAY).mean()
+    short_lives = (show_days(mean_age / 64), show_days(2 * mean_age))
+    long_lives = (show_days(mean_age / 8), show_days(4 * mean_age))
+    decays = {"half_life": long_lives, "profile_half_life": short_lives}
     topics = Topics(n_topics=n_topics or None, seed=seed, language=language)
+    topic_settings = {"n_topics": n_topics, "language": language}
     return {
-        "Random": (models.Random(seed=seed), {}),
-        "Random unseen": (models.Random(seed=seed, unseen_first=True), {}),
-        "Popularity": (models.Popularity(), {}),
-        "kNN": (models.KNN(), {}),
-        "Time Weight": (models.TimeWeightKNN(), {}),
-        "Adaptive kNN": (models.AdaptiveKNN(), {}),
-        "AutoSimilarity": (models.AutoSimilarityKNN(), {}),
-        "Bias": (models.Bias(), _OFFSETS),
-        "TA Bias": (models.TimeAwareBias(seed=seed), _OFFSETS | _SGD | _DRIFTS),
-        "MF": (models.MF(seed=seed), _OFFSETS | _SGD | _FACTORS),
-        "MF without offsets": (models.MF(offsets=False, seed=seed), _SGD | {"penalty": (0.3, 10.0, "log")}),
-        "TA MF": (models.TimeAwareMF(seed=seed), _OFFSETS | _SGD | _FACTORS | _DRIFTS | _FACTOR_DRIFTS),
+        "Random": Contestant(models.Random(seed=seed)),
+        "Random unseen": Contestant(models.Random(seed=seed, unseen_first=True)),
+        "Popularity": Contestant(models.Popularity()),
+        "kNN": Contestant(models.KNN()),
+        "Time Weight": Contestant(models.TimeWeightKNN()),
+        "Adaptive kNN": Contestant(models.AdaptiveKNN()),
+        "AutoSimilarity": Contestant(models.AutoSimilarityKNN()),
+        "Bias": Contestant(models.Bias(), _OFFSETS),
+        "TA Bias": Contestant(models.TimeAwareBias(seed=seed), _OFFSETS | _SGD | _DRIFTS),
+        "MF": Contestant(models.MF(seed=seed), _OFFSETS | _SGD | _FACTORS),
+        "MF without offsets": Contestant(
+            models.MF(offsets=False, seed=seed), _SGD | {"penalty": (0.3, 10.0, "log")}
+        ),
+        "TA MF": Contestant(
+            models.TimeAwareMF(seed=seed), _OFFSETS | _SGD | _FACTORS | _DRIFTS | _FACTOR_DRIFTS
+        ),
         # Without a prior on the items, only the product of the two penalties matters.
-        "CF": (models.WeightedMF(n_topics or None, seed=seed), {"item_penalty": (0.3, 30_000.0, "log")}),
-        "CTR": (models.CTR(topics, seed=seed), _ALS),
-        "T-CTR": (models.TCTR(topics, seed=seed), _ALS),
-        "CE": (models.CollaborativeEvolution(seed=seed), _EVOLUTION),
-        "Decay Popularity": (models.DecayPopularity(), {"half_life": short}),
-        "Decay kNN": (models.DecayItemKNN(), decays | {"k": (50, 1000, "log")}),
-        "Decay EASE": (models.DecayEASE(), decays | {"penalty": (30.0, 300_000.0, "log")}),
-        "Content Profile": (models.ContentProfile(language=language), {"half_life": short}),
-        "Learned drift": (models.LearnedDriftCTR(topics, seed=seed), _ALS),
-        "TimeRanker": (models.TimeRanker(language=language, seed=seed), {}),
+        "CF": Contestant(
+            models.WeightedMF(n_topics or None, seed=seed),
+            {"item_penalty": (0.3, 30_000.0, "log")},
+            {"n_topics": n_topics},
+        ),
+        "CTR": Contestant(models.CTR(topics, seed=seed), _ALS, topic_settings),
+        "T-CTR": Contestant(models.TCTR(topics, seed=seed), _ALS, topic_settings),
+        "CE": Contestant(models.CollaborativeEvolution(seed=seed), _EVOLUTION),
+        "Decay Popularity": Contestant(models.DecayPopularity(), {"half_life": short_lives}),
+        "Decay kNN": Contestant(models.DecayItemKNN(), decays | {"k": (50, 1000, "log")}),
+        "Decay EASE": Contestant(models.DecayEASE(), decays | {"penalty": (30.0, 300_000.0, "log")}),
+        "Content Profile": Contestant(
+            models.ContentProfile(language=language), {"half_life": short_lives}, {"language": language}
+        ),
+        "Learned drift": Contestant(models.LearnedDriftCTR(topics, seed=seed), _ALS, topic_settings),
+        "TimeRanker": Contestant(models.TimeRanker(language=language, seed=seed)),
     }

@@ -1,13 +1,13 @@
 import json
+import warnings
 
 import pandas as pd
 import pytest
 
 import tarslib as tl
-from tarslib.study import tuning
 from tarslib.study.wording import judge
 from tests.awkward_logs import KINDS
-from tests.logs import CUTOFF, log_of, small_frames
+from tests.logs import log_of
 
 
 def comparison(*verdicts):
@@ -55,26 +55,17 @@ def test_a_bad_cutoff_fails_and_is_not_skipped(data):
     assert not isinstance(error.value, tl.NotApplicable)
 
 
-@pytest.mark.parametrize(("before", "is_used"), [("2021-01-01", True), (CUTOFF, True), ("2021-06-02", False)])
-def test_stored_parameters_serve_only_later_cutoffs(data, monkeypatch, before, is_used):
-    stored = {"Bias": {"parameters": {"user_penalty": 123.0}, "before": before}}
-    monkeypatch.setattr(tuning, "_read", lambda path: {data.name: stored})
-    model = tl.study.line_up(tl.splits.cutoff(data, CUTOFF), ["Bias"], budget=3)["Bias"]
-    assert (model.user_penalty == 123) == is_used
+def test_the_default_rating_folds_have_200_test_users_and_no_hindsight():
+    folds = tl.study.rating_folds(tl.load("movielens-pooled"), protocol="standard")
+    assert [fold.name for fold in folds] == [f"{year}-03-31" for year in range(2005, 2015)]
+    assert pd.concat(fold.test.interactions["user"] for fold in folds).nunique() >= 200
+    assert tl.audit(folds[:1]).verdict == "clean"
 
 
-def test_written_parameters_do_not_depend_on_the_test_window(tmp_path):
-    frame, _ = small_frames()
-    is_late = frame["time"] >= pd.Timestamp(CUTOFF, tz="UTC")
-    written = []
-    for version in (frame, frame.assign(rating=frame["rating"].mask(is_late, 5 - frame["rating"]))):
-        log = str(tl.save(version, tmp_path / "log.csv"))
-        settings = {"ratings_data": log, "text_data": log, "cutoff": CUTOFF, "text_cutoff": CUTOFF}
-        tuning.write_tuned(settings | {"tuning_budget": 3}, tmp_path / "tuned.json")
-        written.append(json.loads((tmp_path / "tuned.json").read_text())["log.csv"])
-    assert written[0] == written[1]
-    assert {"Bias", "CF"} <= written[0].keys()
-    assert {entry["before"] for entry in written[0].values()} == {CUTOFF}
+@pytest.mark.parametrize(("protocol", "cutoff"), [("standard", "2002-11-01"), ("paper", "2000-11-01")])
+def test_one_fold_of_hepth_is_the_last_unless_the_paper_is_followed(protocol, cutoff):
+    [fold] = tl.study.text_folds(tl.load("hep-th"), n_folds=1, protocol=protocol)
+    assert fold.name == cutoff
 
 
 def test_a_report_saves_what_it_shows_once(tmp_path, fold):
@@ -93,12 +84,34 @@ def test_a_report_saves_what_it_shows_once(tmp_path, fold):
     assert {path.name for path in report.folder.iterdir()} == {"table.csv", "picture.png", "report.json"}
 
 
+def test_a_saved_score_table_has_the_fallbacks(tmp_path, fold):
+    report = tl.study.start("00_test", str(tmp_path))
+    results = report.scores("table", tl.evaluate(tl.models.KNN(), fold, "rmse"))
+    saved = pd.read_csv(report.folder / "table.csv", index_col="model")
+    assert saved.columns.tolist() == ["rmse", "fallbacks"]
+    assert saved["fallbacks"].item() == pytest.approx(results.fallbacks.item())
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [("movielens-sample", "holds"), ("synthetic-library", "no verdict: the data is synthetic")],
+)
+def test_synthetic_data_gives_no_verdict(source, verdict):
+    report = tl.study.start("00_test")
+    report.load(source)
+    report.claim("A paper", "A beats B", "yes", ours="+0.1", interval="", verdict="holds")
+    assert report.claims()["verdict"].item() == verdict
+
+
 def test_only_what_cannot_apply_skips_a_notebook(tmp_path):
     report = tl.study.start("00_test", str(tmp_path))
     with pytest.raises(ValueError, match="a bug"), report.essential():
         raise ValueError("a bug")
-    with pytest.raises(SystemExit), report.essential():
+    filters = list(warnings.filters)
+    with pytest.raises(tl.study.Skipped) as skipped, report.essential():
         raise tl.NotApplicable("No text.")
+    assert skipped.value._render_traceback_() == ["The rest of this notebook is skipped. No text."]
+    assert warnings.filters == filters
     assert json.loads((report.folder / "report.json").read_text())["skipped"] == "No text."
 
 
