@@ -17,6 +17,8 @@ from tarslib.data.tidy import tidy
 from tarslib.data.tidy import tidy_queries as as_queries  # noqa: F401
 
 _SHARE_OF_REPEATS = 0.05
+# A key of `interactions.attrs`, which pandas carries along when rows are filtered or joined.
+SYNTHETIC = "synthetic"
 TEXT_COLUMNS = ("title", "text", "words", "keywords")
 # A column and not an attribute, so that the mark stays with a table that is passed on to another Dataset.
 ONLY_IN_LOG = "only_in_log"
@@ -71,6 +73,8 @@ class Dataset:
         self.items: pd.DataFrame = item_table(described, used)
         self.name = name
         self.hindsight: tuple[str, ...] = ()
+        if isinstance(frame, pd.DataFrame) and frame.attrs.get(SYNTHETIC):
+            self.interactions.attrs[SYNTHETIC] = True
 
     def __len__(self) -> int:
         return len(self.interactions)

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from tarslib.core.checks import check_memory, check_number
 from tarslib.core.times import DAYS_IN
 from tarslib.data._themes import COMMON_WORDS, LINKS, THEMES
-from tarslib.data.dataset import Dataset
+from tarslib.data.dataset import SYNTHETIC, Dataset
 
 _START = pd.Timestamp("2015-01-01", tz="UTC")
 _MONTHS = 1_826 / DAYS_IN["month"]
@@ -68,6 +68,7 @@ def synthetic_library(
     ids = pd.Index(rng.permutation(n_items) + 1, name="item")
     items = _descriptions(rng, item_theme, n_words).assign(released=_as_times(released)).set_axis(ids)
     rows = pd.DataFrame({"user": user + 1, "item": ids[item], "time": _as_times(month)})
+    rows.attrs[SYNTHETIC] = True
     data = SyntheticLibrary(rows, items, name="synthetic-library")
     data.true_drift = pd.Series(drift[data.users - 1], index=data.users, name="true_drift")
     return data

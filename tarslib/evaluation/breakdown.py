@@ -12,7 +12,7 @@ from tarslib.core.times import DAY, DAYS_IN, show_days
 from tarslib.evaluation.prepared import PreparedFold
 from tarslib.splits.fold import Fold
 
-GroupOf = Callable[[Fold, pd.DataFrame], np.ndarray]
+type GroupOf = Callable[[Fold, pd.DataFrame], np.ndarray]
 
 
 def grouping(by: str, folds: list[PreparedFold], n_groups: int) -> tuple[list[str], GroupOf]:
@@ -21,31 +21,43 @@ def grouping(by: str, folds: list[PreparedFold], n_groups: int) -> tuple[list[st
     check_number("n_groups", n_groups, 1, whole=True)
     if by == "seen":
         return ["seen", "unseen"], _is_unseen
-    return _by_time(folds, n_groups) if by == "time" else _by_activity(folds, n_groups)
+    if by == "time":
+        return _by_time([prepared.fold for prepared in folds], n_groups)
+    return _by_activity(folds, n_groups)
 
 
-def _by_time(folds: list[PreparedFold], n_groups: int) -> tuple[list[str], GroupOf]:
+def _by_time(folds: list[Fold], n_groups: int) -> tuple[list[str], GroupOf]:
     """Equal stretches of the test window."""
-    if any(prepared.fold.leaks for prepared in folds):
+    if any(fold.leaks for fold in folds):
         raise NotApplicable("A split that leaks has no cutoff, so there is no time since the cutoff.")
-    span = max(((each.fold.end or each.fold.test.end) - each.fold.now) / DAY for each in folds)
-    edges = np.linspace(0, span, n_groups + 1)
-    unit = show_days(span / n_groups).split()[1]
-    labels = [f"{low:.3g} to {high:.3g} {unit}" for low, high in pairwise(edges / DAYS_IN[unit[:-1]])]
-    return labels, lambda fold, rows: np.digitize((rows["time"] - fold.now) / DAY, edges[1:-1])
+    longest_window = max((fold.end or fold.test.end) - fold.now for fold in folds) / DAY
+    edges = np.linspace(0, longest_window, n_groups + 1)
+    _, unit = show_days(longest_window / n_groups).split()
+    days_in_unit = DAYS_IN[unit.removesuffix("s")]
+    labels = [f"{low:.3g} to {high:.3g} {unit}" for low, high in pairwise(edges / days_in_unit)]
+
+    def group_of(fold: Fold, rows: pd.DataFrame) -> np.ndarray:
+        return np.digitize((rows["time"] - fold.now) / DAY, edges[1:-1])
+
+    return labels, group_of
 
 
 def _by_activity(folds: list[PreparedFold], n_groups: int) -> tuple[list[str], GroupOf]:
     """Users by their number of training rows, in groups of about one size."""
-    counts = np.concatenate([_activity(each.fold, each.users) for each in folds])
-    highs = np.unique(np.quantile(counts, np.arange(1, n_groups + 1) / n_groups, method="inverted_cdf"))
+    counts = np.concatenate([_n_training_rows(prepared.fold, prepared.users) for prepared in folds])
+    levels = np.arange(1, n_groups + 1) / n_groups
+    highs = np.unique(np.quantile(counts, levels, method="inverted_cdf"))
     lows = [counts.min(), *(highs[:-1] + 1)]
     labels = [f"{low:,} to {high:,} rows" for low, high in zip(lows, highs, strict=True)]
-    return labels, lambda fold, rows: np.searchsorted(highs, _activity(fold, rows["user"]))
+
+    def group_of(fold: Fold, rows: pd.DataFrame) -> np.ndarray:
+        return np.searchsorted(highs, _n_training_rows(fold, rows["user"]))
+
+    return labels, group_of
 
 
-def _activity(fold: Fold, users: pd.Index | pd.Series) -> np.ndarray:
-    return fold.train.interactions["user"].value_counts().reindex(users).to_numpy()
+def _n_training_rows(fold: Fold, users: pd.Index | pd.Series) -> np.ndarray:
+    return fold.train.interactions["user"].value_counts().reindex(users, fill_value=0).to_numpy()
 
 
 def _is_unseen(fold: Fold, rows: pd.DataFrame) -> np.ndarray:

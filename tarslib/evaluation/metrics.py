@@ -20,10 +20,15 @@ class Hits(NamedTuple):
     n_targets: np.ndarray  # of the hit's user, found or not
     k: np.ndarray | int
 
+    @property
+    def n_possible(self) -> np.ndarray:
+        """The number of hits in a perfect list."""
+        return np.minimum(self.n_targets, self.k).astype(int)
+
 
 def _ideal_dcg(hits: Hits) -> np.ndarray:
-    length = np.minimum(hits.n_targets, hits.k).astype(int)
-    return np.cumsum(1 / np.log2(np.arange(length.max(initial=0)) + 2))[length - 1]
+    ranks = np.arange(1, hits.n_possible.max(initial=0) + 1)
+    return np.cumsum(1 / np.log2(ranks + 1))[hits.n_possible - 1]
 
 
 # What each hit adds to its user's value.
@@ -32,7 +37,7 @@ ACCURACY: dict[str, Callable[[Hits], np.ndarray]] = {
     "recall": lambda hits: 1 / hits.n_targets,
     "ndcg": lambda hits: 1 / np.log2(hits.rank + 1) / _ideal_dcg(hits),
     "mrr": lambda hits: (hits.nth == 1) / hits.rank,
-    "map": lambda hits: hits.nth / hits.rank / hits.n_targets,
+    "map": lambda hits: hits.nth / hits.rank / hits.n_possible,
     "hit_rate": lambda hits: hits.nth == 1,
 }
 # The power to which each error is raised.
@@ -55,9 +60,9 @@ class Metric:
         self.k = int(k) if at else None
         self.is_pooled = self.kind in ("mae", "rmse")
         self.is_per_user = self.kind != "coverage"
-        # A fold's value is the weighted mean of this power of its users' values, under the same root.
+        # 2 for `rmse`: its fold's value is the root of the weighted mean of its users' squared values.
         self.power = ERRORS[self.kind] if self.is_pooled else 1
-        self.sign = -1 if self.is_error else 1
+        self.sign = -1 if self.is_error else 1  # -1 where lower is better
 
     def rows(self, fold: PreparedFold) -> pd.DataFrame:
         """The test rows that it judges."""
@@ -68,7 +73,9 @@ class Metric:
         return not self.is_error or outcome.predictions is not None
 
     def of_fold(self, fold: PreparedFold, outcome: Outcome) -> float:
-        """The fold's value."""
+        """The fold's value, or NaN where the metric does not apply."""
+        if not self.applies_to(outcome):
+            return np.nan
         if self.kind == "coverage":
             return _coverage(fold, outcome, self.k)
         mean = np.average(self.of_users(fold, outcome) ** self.power, weights=self.weights(fold))
@@ -85,23 +92,31 @@ class Metric:
         """Each user's value, on the `kept` of `rows`."""
         if self.kind == "novelty":
             return _novelty(fold, outcome, self.k)
-        user = self.rows(fold)["code"].to_numpy()[kept]
-        n_rows = fold.sum_by_user(user)
+        users = self.rows(fold)["code"].to_numpy()[kept]
+        n_rows = fold.sum_by_user(users)
         if self.is_error:
-            power, errors = ERRORS[self.kind], np.abs(outcome.predictions - fold.rows["rating"].to_numpy())
-            return (fold.sum_by_user(user, errors[kept] ** power) / np.maximum(n_rows, 1)) ** (1 / power)
-        ranks = outcome.target_ranks[kept]
+            power = ERRORS[self.kind]
+            errors = np.abs(outcome.predictions - fold.rows["rating"].to_numpy())[kept]
+            means = fold.sum_by_user(users, errors**power) / np.maximum(n_rows, 1)
+            return means ** (1 / power)
+        hits = self._hits(fold, users, outcome.target_ranks[kept], n_rows)
+        return fold.sum_by_user(hits.user, ACCURACY[self.kind](hits))
+
+    def _hits(self, fold: PreparedFold, users: np.ndarray, ranks: np.ndarray, n_targets: np.ndarray) -> Hits:
         found = np.flatnonzero(ranks <= (self.k or len(fold.candidates)))
-        found = found[np.lexsort((ranks[found], user[found]))]
-        user = user[found]
-        nth = np.arange(1, len(user) + 1) - np.searchsorted(user, user)
-        hits = Hits(user, ranks[found], nth, n_rows[user], self.k or fold.list_lengths()[user])
-        return fold.sum_by_user(user, ACCURACY[self.kind](hits))
+        found = found[np.lexsort((ranks[found], users[found]))]
+        hit_users = users[found]
+        first_of_user = np.searchsorted(hit_users, hit_users)
+        nth = np.arange(len(found)) - first_of_user + 1
+        k = self.k or fold.list_lengths()[hit_users]
+        return Hits(hit_users, ranks[found], nth, n_targets[hit_users], k)
 
 
 def as_metrics(names: str | Iterable[str]) -> list[Metric]:
     """One name or several, each once."""
-    metrics = [Metric(name) for name in dict.fromkeys([names] if isinstance(names, str) else names)]
+    if isinstance(names, str):
+        names = [names]
+    metrics = [Metric(name) for name in dict.fromkeys(names)]
     if not metrics:
         raise ValueError("Name at least one metric, such as 'ndcg@10'.")
     return metrics
@@ -119,9 +134,11 @@ def needs_of(metrics: list[Metric]) -> Needs:
 
 def _coverage(fold: PreparedFold, outcome: Outcome, k: int | None) -> float:
     if k is None:
-        n_lists = len(fold.ranked) - np.bincount(fold.hidden[1], minlength=len(fold.candidates))
+        _, hidden_items = fold.hidden
+        n_lists = len(fold.ranked) - np.bincount(hidden_items, minlength=len(fold.candidates))
     else:
-        n_lists = np.bincount(outcome.top[:, :k].ravel() + 1)[1:]
+        top = outcome.top[:, :k]
+        n_lists = np.bincount(top[top >= 0])
     return float(np.count_nonzero(n_lists) / len(fold.candidates))
 
 

@@ -14,7 +14,7 @@ from tarslib.evaluation.breakdown import grouping
 from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.outcome import Outcome
 from tarslib.evaluation.prepared import PreparedFold
-from tarslib.evaluation.statistics import Panel
+from tarslib.evaluation.statistics import Panel, check_alpha
 from tarslib.evaluation.tables import MarkedTable, caption_of, marked_table
 from tarslib.splits.fold import Folds
 
@@ -39,8 +39,11 @@ class Results:
         outcomes: dict[str, list[Outcome]],
         skipped: dict[str, str],
     ) -> None:
-        self._folds, self._metrics, self._outcomes = folds, metrics, outcomes
-        self.models, self.metrics = list(outcomes), [metric.name for metric in metrics]
+        self._folds = folds
+        self._metrics = metrics
+        self._outcomes = outcomes
+        self.models = list(outcomes)
+        self.metrics = [metric.name for metric in metrics]
         self.folds = Folds(prepared.fold for prepared in folds)
         self.leaks = any(fold.leaks for fold in self.folds)
         self.skipped = skipped
@@ -59,19 +62,19 @@ class Results:
         """Model, fold, user, metric and value. Coverage has no value for a single user."""
         parts = []
         for panel in self._panels:
-            fold, user = np.nonzero(panel.weights.T)
-            rows = {"fold": pd.Index(self._fold_names)[fold], "user": panel.users[user]}
-            for model, values in zip(panel.models, panel.values[user, fold].T, strict=True):
-                parts.append(
-                    pd.DataFrame({"model": model, **rows, "metric": panel.metric.name, "value": values})
-                )
+            folds, users = np.nonzero(panel.weights.T)
+            labels = {"fold": pd.Index(self._fold_names)[folds], "user": panel.users[users]}
+            for model, values in zip(panel.models, panel.values[users, folds].T, strict=True):
+                columns = {"model": model, **labels, "metric": panel.metric.name, "value": values}
+                parts.append(pd.DataFrame(columns))
         return _stacked(parts)
 
     @property
     def seconds(self) -> pd.DataFrame:
         """Mean seconds a fold to fit, predict and rank, as measured when the result was first computed."""
         steps = ["fit", "predict", "rank"]
-        return self._over_folds(self._recorded([f"{step}_seconds" for step in steps])).set_axis(steps, axis=1)
+        per_fold = self._recorded([f"{step}_seconds" for step in steps])
+        return self._over_folds(per_fold).set_axis(steps, axis="columns")
 
     @property
     def fallbacks(self) -> pd.Series:
@@ -79,31 +82,63 @@ class Results:
         return self._over_folds(self._recorded(["fallbacks"]))["fallbacks"]
 
     def intervals(self, *, alpha: float = 0.05, seed: int = 0) -> pd.DataFrame:
-        """Model, metric, mean, low and high: `table`, with bootstrap intervals over users."""
+        """Model, metric, mean, low, high and alpha: `table`, with bootstrap intervals over users."""
         return _stacked([panel.intervals(alpha, seed) for panel in self._panels])
+
+    def fold_intervals(self, *, alpha: float = 0.05) -> pd.DataFrame:
+        """Model, fold, metric, mean, low, high and alpha: `per_fold`, with Student's intervals over users.
+
+        Coverage has a value and no interval.
+        """
+        margins = pd.DataFrame(np.nan, self._per_fold.index, self.metrics)
+        for panel in self._panels:
+            rows = pd.MultiIndex.from_product([panel.models, self._fold_names])
+            margins[panel.metric.name] = pd.Series(panel.fold_margins(alpha).T.ravel(), rows)
+        table = self._per_fold.melt(var_name="metric", value_name="mean", ignore_index=False).reset_index()
+        margin = margins.melt()["value"]
+        table["low"] = (table["mean"] - margin).clip(lower=0)  # no metric can be negative
+        table["high"] = table["mean"] + margin
+        table["alpha"] = alpha
+        return table.dropna(subset="mean", ignore_index=True)
 
     def compare(self, baseline: str, *, alpha: float = 0.05, seed: int = 0) -> pd.DataFrame:
         """Each other model against `baseline`, paired by user: a row for each model and metric.
 
-        difference, low, high: the model's mean less the baseline's, with a bootstrap interval.
-        p, p_holm: Wilcoxon's test, and Holm's correction of it over the models of one metric.
-        wins, ties, losses: users for whom the model is better, the same and worse.
-        verdict: "better" or "worse" where p_holm < alpha and the interval agrees; else "cannot tell".
-        """
-        if isinstance(baseline, Results):
-            raise ValueError("Name a model as the baseline. For other results: a.join(b).compare(name).")
-        check_choice("baseline", baseline, self.models)
-        panels = [panel for panel in self._panels if baseline in panel.models]
-        return _stacked([panel.compare(baseline, alpha, seed) for panel in panels])
+        difference: the model's value in `table` minus the baseline's, which is `baseline_mean`.
+        low, high, p: from one sign-flip test, so the interval excludes zero exactly when p < alpha.
+        p_holm: p after Holm's correction over the models of one metric.
+        wins, ties, losses: the numbers of users for whom the model is better, the same and worse.
+        verdict: "better" or "worse" where p_holm < alpha, and otherwise "cannot tell".
+        note: says so where only the correction stands in the way of a verdict.
 
-    def marked(self, baselines: str | Iterable[str] | None = None, *, alpha: float = 0.01) -> MarkedTable:
+        The test draws no random numbers, so `seed` changes nothing.
+        """
+        return _stacked([panel.compare(baseline, alpha) for panel in self._panels_with(baseline)])
+
+    def wilcoxon(self, baseline: str, *, alpha: float = 0.01) -> pd.DataFrame:
+        """Like `compare`, but with Wilcoxon's signed-rank test, as in Campos, Díez and Cantador.
+
+        It has no interval and no correction. Its verdict is about the typical user and not about the mean,
+        so it can go against the sign of `difference`.
+        """
+        return _stacked([panel.wilcoxon(baseline, alpha) for panel in self._panels_with(baseline)])
+
+    def marked(
+        self, baselines: str | Iterable[str] | None = None, *, alpha: float = 0.01, test: str = "sign-flip"
+    ) -> MarkedTable:
         """`table` for a paper, with the best value of each column in bold.
 
-        The marks † ‡ § Δ ◇ say that a model differs, for better or worse, from the first to the fifth of
-        `baselines`: Wilcoxon's p < alpha, uncorrected as in Campos, Díez and Cantador.
+        The marks † ‡ § Δ ◇ (6) (7) ... stand for `baselines`, in their order. A model gets a mark where
+        `compare` at this `alpha` finds it better or worse. With `test="wilcoxon"`, `wilcoxon` decides.
         """
-        baselines = [] if baselines is None else _chosen("baseline", baselines, self.models)
-        return marked_table(self.table(), self._panels, baselines, alpha, self.caption)
+        check_alpha(alpha)
+        tests = {"sign-flip": Panel.compare, "wilcoxon": Panel.wilcoxon}
+        check_choice("test", test, tests)
+        names = [] if baselines is None else _chosen("baseline", baselines, self.models)
+        comparisons = {}
+        for name in names:
+            comparisons[name] = [tests[test](panel, name, alpha) for panel in self._panels_with(name)]
+        return marked_table(self.table(), comparisons, test, alpha, self.caption)
 
     def breakdown(self, by: str, n_groups: int = 4, *, alpha: float = 0.05, seed: int = 0) -> pd.DataFrame:
         """`intervals` for each group of test rows, with its label and its numbers of users and rows.
@@ -114,13 +149,13 @@ class Results:
         labels, group_of = grouping(by, self._folds, n_groups)
         parts = []
         for metric in (panel.metric for panel in self._panels):
-            groups = [group_of(fold.fold, metric.rows(fold)) for fold in self._folds]
+            groups = [group_of(prepared.fold, metric.rows(prepared)) for prepared in self._folds]
             for group in np.unique(np.concatenate(groups)):
-                kept = [own == group for own in groups]
+                kept = [row_groups == group for row_groups in groups]
                 panel = Panel(metric, self._folds, self._outcomes, kept)
-                part = panel.intervals(alpha, seed).assign(
-                    users=len(panel.users), rows=sum(map(np.sum, kept))
-                )
+                part = panel.intervals(alpha, seed)
+                part["users"] = len(panel.users)
+                part["rows"] = sum(is_kept.sum() for is_kept in kept)
                 part.insert(2, "group", labels[int(group)])
                 parts.append(part)
         return _stacked(parts)
@@ -137,7 +172,8 @@ class Results:
 
     def join(self, *others: Results) -> Results:
         """These models and those of other results, which must have the same folds and metrics."""
-        outcomes, skipped = dict(self._outcomes), dict(self.skipped)
+        outcomes = dict(self._outcomes)
+        skipped = dict(self.skipped)
         for other in others:
             if [fold.fingerprint for fold in other._folds] != [fold.fingerprint for fold in self._folds]:
                 raise ValueError(
@@ -145,8 +181,9 @@ class Results:
                 )
             if set(other.metrics) != set(self.metrics):
                 raise ValueError(f"The metrics differ: {self.metrics} and {other.metrics}. Use select first.")
-            if twice := [name for name in other.models if name in outcomes]:
-                raise ValueError(f"Both results have a model named {twice[0]!r}. Give one another name.")
+            for name in other.models:
+                if name in outcomes:
+                    raise ValueError(f"Both results have a model named {name!r}. Give one another name.")
             outcomes |= other._outcomes
             skipped |= other.skipped
         return Results(self._folds, self._metrics, outcomes, skipped)
@@ -158,28 +195,30 @@ class Results:
 
     @cached_property
     def _per_fold(self) -> pd.DataFrame:
-        values = [
-            [
-                metric.of_fold(fold, outcome) if metric.applies_to(outcome) else np.nan
-                for metric in self._metrics
-            ]
-            for own in self._outcomes.values()
-            for fold, outcome in zip(self._folds, own, strict=True)
-        ]
-        return self._by_model_and_fold(values, self.metrics)
+        rows = []
+        for outcomes in self._outcomes.values():
+            for fold, outcome in zip(self._folds, outcomes, strict=True):
+                rows.append([metric.of_fold(fold, outcome) for metric in self._metrics])
+        return self._by_model_and_fold(rows, self.metrics)
 
     @cached_property
     def _panels(self) -> list[Panel]:
-        panels = (
-            Panel(metric, self._folds, self._outcomes) for metric in self._metrics if metric.is_per_user
-        )
+        metrics = [metric for metric in self._metrics if metric.is_per_user]
+        panels = [Panel(metric, self._folds, self._outcomes) for metric in metrics]
         return [panel for panel in panels if panel.models]
 
+    def _panels_with(self, baseline: str) -> list[Panel]:
+        if isinstance(baseline, Results):
+            raise ValueError("Name a model as the baseline. For other results: a.join(b).compare(name).")
+        check_choice("baseline", baseline, self.models)
+        return [panel for panel in self._panels if baseline in panel.models]
+
     def _recorded(self, fields: list[str]) -> pd.DataFrame:
-        values = [
-            [getattr(each, field) for field in fields] for own in self._outcomes.values() for each in own
-        ]
-        return self._by_model_and_fold(values, fields)
+        rows = []
+        for outcomes in self._outcomes.values():
+            for outcome in outcomes:
+                rows.append([getattr(outcome, field) for field in fields])
+        return self._by_model_and_fold(rows, fields)
 
     def _by_model_and_fold(self, values: list[list[float]], columns: list[str]) -> pd.DataFrame:
         rows = [(model, fold) for model in self.models for fold in self._fold_names]
@@ -193,7 +232,8 @@ class Results:
     def _shown(self) -> tuple[str, pd.DataFrame, str]:
         table = self.table().assign(fallbacks=self.fallbacks.map("{:.1%}".format))
         skipped = [f"Skipped {name}: {reason}" for name, reason in self.skipped.items()]
-        return "Results" + " from a split that leaks" * self.leaks, table, " ".join([self.caption, *skipped])
+        title = "Results from a split that leaks" if self.leaks else "Results"
+        return title, table, " ".join([self.caption, *skipped])
 
     def __repr__(self) -> str:
         title, table, note = self._shown()
@@ -206,18 +246,22 @@ class Results:
 def numbered(names: Iterable[str]) -> list[str]:
     """The names, with a number after any that is there twice."""
     names = list(names)
-    total = Counter(names)
-    return [
-        name if total[name] == 1 else f"{name} ({names[: i + 1].count(name)})" for i, name in enumerate(names)
-    ]
+    totals = Counter(names)
+    so_far: Counter[str] = Counter()
+    labels = []
+    for name in names:
+        so_far[name] += 1
+        labels.append(name if totals[name] == 1 else f"{name} ({so_far[name]})")
+    return labels
 
 
 def _chosen(kind: str, names: Any, options: list[str]) -> list[str]:
-    names = (
-        options
-        if names is None
-        else list(dict.fromkeys(names if pd.api.types.is_list_like(names) else [names]))
-    )
+    """One name or several, each once. None stands for all the options."""
+    if names is None:
+        return options
+    if not pd.api.types.is_list_like(names):
+        names = [names]
+    names = list(dict.fromkeys(names))
     for name in names:
         check_choice(kind, name, options)
     return names
@@ -226,6 +270,7 @@ def _chosen(kind: str, names: Any, options: list[str]) -> list[str]:
 def _stacked(parts: list[pd.DataFrame]) -> pd.DataFrame:
     if not parts:
         raise NotApplicable(
-            "There are no users' values: coverage has none, and a ranking model has no errors."
+            "This needs a value for each user, and there is none: coverage belongs to all users together, "
+            "and a model that only ranks has no errors. Add a metric such as 'ndcg@10'."
         )
     return pd.concat(parts, ignore_index=True)

@@ -1,28 +1,28 @@
-"""Intervals and tests. The unit is the user, however many folds and rows they have."""
+"""Intervals and comparisons. The unit is the user, however many folds and rows they have."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from tarslib.core.checks import check_number
+from tarslib.core.checks import check_number, check_seed
 from tarslib.core.ids import encode
+from tarslib.evaluation import sign_flip
 from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.outcome import Outcome
 from tarslib.evaluation.prepared import PreparedFold
 
 _N_RESAMPLES = 2000
 _DRAWS_PER_BATCH = 2**20
-# Up to here SciPy would enumerate signs whenever values tie, which is slow; the plain table is no less safe.
-_FEW_USERS = 13
-_DECIMALS = 12  # differences that rounding alone makes are ties
+_DECIMALS = 12  # a smaller difference between two values comes from rounding, and is a tie
 
 
 class Panel:
-    """One metric for every user, fold and model, on the `kept` of each fold's rows.
+    """One metric for every user, fold and model. `kept` chooses which of each fold's rows count.
 
-    values: users by folds by models. weights: users by folds, 0 where the user has no value.
+    values: users by folds by models.
+    weights: users by folds. How much a user counts in a fold's mean, and 0 where they have no value.
     """
 
     def __init__(
@@ -30,69 +30,185 @@ class Panel:
         metric: Metric,
         folds: list[PreparedFold],
         outcomes: Mapping[str, list[Outcome]],
-        kept: Sequence[np.ndarray | slice] | None = None,
+        kept: Sequence[np.ndarray] | None = None,
     ) -> None:
         self.metric = metric
-        self.models = [name for name, own in outcomes.items() if metric.applies_to(own[0])]
-        users = encode(pd.concat([fold.users.to_series() for fold in folds]))[1]
-        weights, values = (
-            np.zeros((len(users), len(folds))),
-            np.zeros((len(users), len(folds), len(self.models))),
-        )
+        self.models = [name for name in outcomes if metric.applies_to(outcomes[name][0])]
+        _, users = encode(pd.concat([fold.users.to_series() for fold in folds]))
+        weights = np.zeros((len(users), len(folds)))
+        values = np.zeros((len(users), len(folds), len(self.models)))
         for index, fold in enumerate(folds):
-            at, rows = users.get_indexer(fold.users), slice(None) if kept is None else kept[index]
-            weights[at, index] = metric.weights(fold, rows)
+            places = users.get_indexer(fold.users)
+            rows = slice(None) if kept is None else kept[index]
+            weights[places, index] = metric.weights(fold, rows)
             for column, name in enumerate(self.models):
-                values[at, index, column] = metric.of_users(fold, outcomes[name][index], rows)
-        judged = weights.any(axis=1)
-        self.users, self.weights, self.values = users[judged], weights[judged], values[judged]
+                values[places, index, column] = metric.of_users(fold, outcomes[name][index], rows)
+        has_value = weights.any(axis=1)
+        self.users = users[has_value]
+        self.weights = weights[has_value]
+        self.values = values[has_value]
 
-    def intervals(self, alpha: float, seed: int, baseline: str | None = None) -> pd.DataFrame:
-        """Each model's mean over folds, less the baseline's, with a bootstrap interval."""
-        terms = (self.values**self.metric.power * self.weights[..., None]).reshape(len(self.users), -1)
+    def intervals(self, alpha: float, seed: int) -> pd.DataFrame:
+        """Each model's mean over folds, with a bootstrap interval."""
+        check_alpha(alpha)
+        check_seed(seed)
+        low, high = self._bootstrap(alpha, seed)
+        columns = {"mean": self._table_values, "low": low, "high": high, "alpha": alpha}
+        return pd.DataFrame({"model": self.models, "metric": self.metric.name, **columns})
 
-        def means(counts: np.ndarray) -> np.ndarray:
-            totals = (counts @ self.weights)[..., None]
-            sums = (counts @ terms).reshape(len(counts), -1, len(self.models))
-            of_folds = (sums / np.maximum(totals, 1)) ** (1 / self.metric.power)
-            mean = of_folds.sum(axis=1) / (totals > 0).sum(axis=1)
-            return mean if baseline is None else mean - mean[:, [self.models.index(baseline)]]
+    def fold_margins(self, alpha: float) -> np.ndarray:
+        """Half the width of Student's interval around each fold's value: folds by models."""
+        from scipy import stats
 
-        low, high = _bootstrap(means, len(self.users), alpha, seed)
-        mean = means(np.ones((1, len(self.users))))[0]
+        check_alpha(alpha)
+        n_users = np.count_nonzero(self.weights, axis=0)[:, None]
+        deviations = self._shares[..., None] * (self._linear_values - self._fold_values)
+        variances = (deviations**2).sum(axis=0) * n_users / np.maximum(n_users - 1, 1)
+        return stats.t.isf(alpha / 2, n_users - 1) * np.sqrt(variances)
+
+    def compare(self, baseline: str, alpha: float) -> pd.DataFrame:
+        """The sign-flip test of each other model against the baseline, with Holm's correction."""
+        check_alpha(alpha)
+        others = self._others(baseline)
+        estimates = [sign_flip.estimate(*self._paired(model, baseline), alpha) for model in others]
+        low, high, p = np.reshape(estimates, (-1, 3)).T
+        p_holm = holm(p)
+        gains = self.metric.sign * self._differences(baseline)
+        note = f"p < {alpha:g} only before the correction for {len(others)} models"
+        table = self._comparison(
+            baseline,
+            alpha,
+            test={"low": low, "high": high, "p": p, "p_holm": p_holm},
+            verdicts=_verdicts(gains, p_holm < alpha),
+        )
+        return table.assign(note=np.where((p < alpha) & (p_holm >= alpha), note, ""))
+
+    def wilcoxon(self, baseline: str, alpha: float) -> pd.DataFrame:
+        """Wilcoxon's signed-rank test of each other model against the baseline, with no correction."""
+        check_alpha(alpha)
+        tests = [_signed_rank_test(gains) for gains in self._user_gains(baseline).T]
+        rank_sums, p = np.reshape(tests, (-1, 2)).T
+        return self._comparison(baseline, alpha, test={"p": p}, verdicts=_verdicts(rank_sums, p < alpha))
+
+    def _comparison(
+        self, baseline: str, alpha: float, test: dict[str, np.ndarray], verdicts: np.ndarray
+    ) -> pd.DataFrame:
+        gains = self._user_gains(baseline)
         return pd.DataFrame(
-            {"model": self.models, "metric": self.metric.name, "mean": mean, "low": low, "high": high}
+            {
+                "model": self._others(baseline),
+                "baseline": baseline,
+                "metric": self.metric.name,
+                "difference": self._differences(baseline),
+                **test,
+                "wins": (gains > 0).sum(axis=0),
+                "ties": (gains == 0).sum(axis=0),
+                "losses": (gains < 0).sum(axis=0),
+                "verdict": verdicts,
+                "alpha": alpha,
+                "baseline_mean": self._table_values[self.models.index(baseline)],
+            }
         )
 
-    def tests(self, baseline: str) -> pd.DataFrame:
-        """Wilcoxon's test of each model against the baseline, on users' values averaged over their folds.
+    def _others(self, baseline: str) -> list[str]:
+        return [model for model in self.models if model != baseline]
 
-        `lead` is positive where the signed ranks favour the model.
-        """
-        present = (self.weights > 0)[..., None]
-        of_users = (self.values * present).sum(axis=1) / present.sum(axis=1)
-        gains = self.metric.sign * (of_users - of_users[:, [self.models.index(baseline)]])
-        return pd.DataFrame([_wilcoxon(own) for own in gains.round(_DECIMALS).T], index=self.models)
+    def _minus_baseline(self, values: np.ndarray, baseline: str) -> np.ndarray:
+        """The other models' values minus the baseline's. The models are on the last axis."""
+        column = self.models.index(baseline)
+        return np.delete(values, column, axis=-1) - values[..., [column]]
 
-    def compare(self, baseline: str, alpha: float, seed: int) -> pd.DataFrame:
-        """Differences, tests and verdicts of the other models against the baseline."""
-        table = self.intervals(alpha, seed, baseline).rename(columns={"mean": "difference"})
-        table = table.join(self.tests(baseline), on="model")
-        table = table[table["model"] != baseline]
-        table.insert(1, "baseline", baseline)
-        table.insert(table.columns.get_loc("p") + 1, "p_holm", holm(table["p"].to_numpy()))
-        # The test is about the typical user and the interval about the mean: a verdict needs both.
-        ends, lead = self.metric.sign * table[["low", "high"]].round(_DECIMALS), table.pop("lead")
-        sides = [(ends > 0).all(axis=1) & (lead > 0), (ends < 0).all(axis=1) & (lead < 0)]
-        sure = [side & (table["p_holm"] < alpha) for side in sides]
-        return table.assign(verdict=np.select(sure, ["better", "worse"], "cannot tell"))
+    def _differences(self, baseline: str) -> np.ndarray:
+        return self._minus_baseline(self._table_values, baseline)
+
+    def _user_gains(self, baseline: str) -> np.ndarray:
+        """Users by other models: by how much the model is better, on average over the user's folds."""
+        is_present = (self.weights > 0)[..., None]
+        means = self.values.mean(axis=1, where=is_present)
+        return self.metric.sign * self._minus_baseline(means, baseline).round(_DECIMALS)
+
+    def _paired(self, model: str, baseline: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each user's part of the difference that the table shows, and their share of the mean."""
+        first = self.models.index(model)
+        second = self.models.index(baseline)
+        differences = self.values[..., first] - self.values[..., second]
+        shares = self._shares
+        if self.metric.power == 2:
+            # A difference of two roots is the difference of their squares, divided by their sum.
+            sum_of_roots = self._fold_values[:, first] + self._fold_values[:, second]
+            differences *= _ratio(self.values[..., first] + self.values[..., second], sum_of_roots)
+            # That sum depends on the users too, so their shares follow what they add to it.
+            added = self._linear_values[..., first] + self._linear_values[..., second]
+            shares = shares * _ratio(added, sum_of_roots)
+        parts = (self._shares * differences).mean(axis=1)
+        user_shares = shares.mean(axis=1)
+        parts[np.abs(parts) < 10.0**-_DECIMALS * user_shares] = 0
+        return parts, user_shares
+
+    @cached_property
+    def _shares(self) -> np.ndarray:
+        """The weights, scaled to 1 in each fold."""
+        return self.weights / np.maximum(self.weights.sum(axis=0), 1)
+
+    @cached_property
+    def _fold_values(self) -> np.ndarray:
+        """Folds by models."""
+        power = self.metric.power
+        weights = self.weights[..., None]
+        means = (weights * self.values**power).sum(axis=0) / np.maximum(weights.sum(axis=0), 1)
+        return means ** (1 / power)
+
+    @cached_property
+    def _table_values(self) -> np.ndarray:
+        """For each model, the mean of the folds that have users."""
+        return self._fold_values[self.weights.any(axis=0)].mean(axis=0)
+
+    @cached_property
+    def _linear_values(self) -> np.ndarray:
+        """Users' values whose weighted mean is the fold's value. For `rmse`, the tangent of the root."""
+        if self.metric.power == 1:
+            return self.values
+        return self._fold_values * (1 + _ratio(self.values, self._fold_values) ** 2) / 2
+
+    def _bootstrap(self, alpha: float, seed: int) -> np.ndarray:
+        """The lower and the upper ends of the models' percentile intervals."""
+        from scipy import stats
+
+        n_users = len(self.users)
+        if n_users < 2:
+            return np.full((2, len(self.models)), np.nan)
+        power = self.metric.power
+        terms = (self.values**power * self.weights[..., None]).reshape(n_users, -1)
+
+        def table_values(draws: np.ndarray, axis: int) -> np.ndarray:
+            counts = np.array([np.bincount(row, minlength=n_users) for row in np.atleast_2d(draws)], float)
+            weights = (counts @ self.weights)[..., None]
+            sums = (counts @ terms).reshape(len(counts), -1, len(self.models))
+            fold_values = (sums / np.maximum(weights, 1)) ** (1 / power)
+            means = fold_values.mean(axis=1, where=weights > 0)
+            return means.T if draws.ndim == 2 else means[0]
+
+        # Plain percentiles are too narrow for few users, so the level widens as Student's t does.
+        reach = stats.t.isf(alpha / 2, n_users - 1) * np.sqrt(n_users / (n_users - 1))
+        result = stats.bootstrap(
+            (np.arange(n_users, dtype=np.int32),),
+            table_values,
+            n_resamples=_N_RESAMPLES,
+            batch=max(16, _DRAWS_PER_BATCH // n_users),
+            confidence_level=1 - max(2 * stats.norm.sf(reach), 1e-9),
+            method="percentile",
+            rng=np.random.default_rng(seed),
+        )
+        return np.array(result.confidence_interval)
 
 
 def holm(p: np.ndarray) -> np.ndarray:
-    """Holm's adjusted p-values, which bound the chance of any false rejection among them."""
-    order, adjusted = np.argsort(p), np.empty(len(p))
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)
-    return adjusted
+    """Holm's corrected p-values, which limit the chance of any false rejection among them."""
+    order = np.argsort(p)
+    scaled = p[order] * np.arange(len(p), 0, -1)
+    corrected = np.empty(len(p))
+    corrected[order] = np.maximum.accumulate(scaled).clip(max=1)
+    return corrected
 
 
 def check_alpha(alpha: float) -> None:
@@ -100,41 +216,33 @@ def check_alpha(alpha: float) -> None:
     check_number("alpha", alpha, 1e-6, 0.5)
 
 
-def _bootstrap(
-    statistic: Callable[[np.ndarray], np.ndarray], n_users: int, alpha: float, seed: int
-) -> tuple[Any, Any]:
-    """A percentile interval for a statistic of how often each user was drawn."""
-    from scipy import stats
+def show_level(alpha: float) -> str:
+    """The level of an interval, as a percentage.
 
-    check_alpha(alpha)
-    if n_users < 2:
-        return np.nan, np.nan
-
-    def of_draws(draws: np.ndarray, axis: int) -> np.ndarray:
-        counts = np.array([np.bincount(row, minlength=n_users) for row in np.atleast_2d(draws)], float)
-        return statistic(counts).T if draws.ndim == 2 else statistic(counts)[0]
-
-    # Plain percentiles are too narrow for few users, so the level widens as Student's t does.
-    reach = stats.t.isf(alpha / 2, n_users - 1) * np.sqrt(n_users / (n_users - 1))
-    return stats.bootstrap(
-        (np.arange(n_users, dtype=np.int32),),
-        of_draws,
-        n_resamples=_N_RESAMPLES,
-        batch=max(16, _DRAWS_PER_BATCH // n_users),
-        confidence_level=1 - max(2 * stats.norm.sf(reach), 1e-9),
-        method="percentile",
-        rng=np.random.default_rng(seed),
-    ).confidence_interval
+    >>> show_level(0.05), show_level(0.05 / 6)
+    ('95%', '99.1667%')
+    """
+    return f"{100 * (1 - alpha):.6g}%"
 
 
-def _wilcoxon(gains: np.ndarray) -> dict[str, Any]:
+def _verdicts(gains: np.ndarray, is_significant: np.ndarray) -> np.ndarray:
+    sides = np.where(gains > 0, "better", "worse")
+    return np.where(is_significant, sides, "cannot tell")
+
+
+def _signed_rank_test(gains: np.ndarray) -> tuple[float, float]:
+    """The sum of the signed ranks, and its p-value. Users who tie are left out."""
     from scipy import stats
 
     moved = gains[gains != 0]
-    p = (
-        stats.wilcoxon(moved, method="auto" if len(moved) > _FEW_USERS else "exact").pvalue
-        if len(moved)
-        else 1.0
-    )
-    counts = {"wins": (gains > 0).sum(), "ties": len(gains) - len(moved), "losses": (gains < 0).sum()}
-    return {"p": float(p), **counts, "lead": np.sign(moved) @ stats.rankdata(np.abs(moved))}
+    ranks = stats.rankdata(np.abs(moved))
+    signed_ranks = np.sign(moved) * ranks
+    if len(moved) > 0 and len(np.unique(ranks)) == len(ranks):
+        return signed_ranks.sum(), stats.wilcoxon(moved).pvalue
+    # SciPy's table and its normal curve both give too small a p-value where many ranks are equal.
+    return signed_ranks.sum(), sign_flip.p_value(signed_ranks)
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    """`top / bottom`, and 1 where a model made no error at all, so that both are 0."""
+    return np.divide(top, bottom, out=np.ones_like(top), where=bottom > 0)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable
 from html import escape
 from pathlib import Path
+from string import Template
 
 import pandas as pd
 
@@ -12,19 +13,26 @@ from tarslib.core.checks import check_choice
 from tarslib.core.display import as_text
 from tarslib.data import save
 from tarslib.evaluation.metrics import Metric
-from tarslib.evaluation.statistics import Panel, check_alpha
 from tarslib.splits.fold import Folds
 
 _DIGITS = 4
 # The marks of Campos, Díez and Cantador, in their order, and how LaTeX writes them.
 MARKS = {"†": r"\dagger", "‡": r"\ddagger", "§": r"\S", "Δ": r"\Delta", "◇": r"\diamond"}
+_TESTS = {
+    "sign-flip": "sign-flip test of the mean over users, with Holm's correction over the models of a column",
+    "wilcoxon": "Wilcoxon's test over users, uncorrected",
+}
+
+
+def _latex_greek(letter: str) -> str:
+    name = unicodedata.name(letter).split()[-1].lower()
+    name = name.replace("lamda", "lambda")  # Unicode's own spelling
+    return "\\" + (name.title() if letter.isupper() else name)
+
 
 # pdfLaTeX stops at a Greek letter or a sign of mathematics, and model names often hold them.
-_GREEK = {
-    letter: unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
-    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
-}
-_SYMBOLS = {letter: "\\" + (name.title() if letter.isupper() else name) for letter, name in _GREEK.items()}
+# The escaping of pandas leaves those alone, and also < > | ` [ and *.
+_SYMBOLS = {letter: _latex_greek(letter) for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"}
 _SYMBOLS |= {"≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "≈": r"\approx", "∞": r"\infty", "\N{MINUS SIGN}": "-"}
 
 _LATEX = str.maketrans(
@@ -34,6 +42,13 @@ _LATEX = str.maketrans(
     | {sign: f"{{{sign}}}" for sign in "[*"}  # at the start of a row they would belong to the \\ before
     | {mark: rf"\ensuremath{{{command}}}" for mark, command in (MARKS | _SYMBOLS).items()}
 )
+_LATEX_TABLE = Template(r"""\begin{table}
+\centering
+\caption{$caption}
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+$tabular}
+\end{table}
+""")
 
 
 class MarkedTable:
@@ -49,7 +64,10 @@ class MarkedTable:
     """
 
     def __init__(self, values: pd.DataFrame, best: pd.DataFrame, marks: pd.DataFrame, caption: str) -> None:
-        self.values, self.best, self.marks, self.caption = values, best, marks, caption
+        self.values = values
+        self.best = best
+        self.marks = marks
+        self.caption = caption
 
     def to_markdown(self) -> str:
         """A pipe table, with the caption below."""
@@ -59,42 +77,39 @@ class MarkedTable:
     def to_latex(self) -> str:
         """A table environment, which needs the booktabs and graphicx packages. Too wide a table shrinks."""
         cells = self._cells(_as_latex, r"\textbf{{{}}}")
-        header, *rows = (" & ".join(row) + r" \\" for row in [["Model", *cells], *cells.itertuples()])
-        return "\n".join(
-            [
-                r"\begin{table}",
-                r"\centering",
-                rf"\caption{{{_as_latex(self.caption)}}}",
-                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-                rf"\begin{{tabular}}{{{'l' * (cells.shape[1] + 1)}}}",
-                *[r"\toprule", header, r"\midrule", *rows, r"\bottomrule"],
-                r"\end{tabular}}",
-                "\\end{table}\n",
-            ]
-        )
+        tabular = cells.reset_index(names="Model").to_latex(index=False, escape=False)
+        return _LATEX_TABLE.substitute(caption=_as_latex(self.caption), tabular=tabular.strip())
 
     def to_frame(self) -> pd.DataFrame:
         """For a spreadsheet: each metric as a number beside its marks, and the caption in the first row."""
-        notes = (self.marks + self.best.map(lambda is_best: " best" * is_best)).map(str.strip)
-        columns: dict[str, pd.Series] = {}
+        notes = self.marks.mask(self.best, self.marks + " best").map(str.strip)
+        frame = pd.DataFrame(index=self.values.index)
         for metric in self.values:
-            columns |= {metric: self.values[metric], f"{metric} marks": notes[metric]}
-        return pd.DataFrame(columns).assign(caption=[self.caption] + [""] * (len(self.values) - 1))
+            frame[metric] = self.values[metric]
+            frame[f"{metric} marks"] = notes[metric]
+        frame["caption"] = ""
+        frame.loc[frame.index[0], "caption"] = self.caption
+        return frame
 
     def save(self, path: str | Path) -> Path:
         """Write a .tex, .md or .csv file."""
         path = Path(path).expanduser()
-        check_choice("kind of file", suffix := path.suffix.lower(), (".tex", ".md", ".csv"))
+        suffix = path.suffix.lower()
+        check_choice("kind of file", suffix, (".tex", ".md", ".csv"))
         if suffix == ".csv":
             return save(self.to_frame(), path)
+        text = self.to_latex() if suffix == ".tex" else self.to_markdown()
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(self.to_latex() if suffix == ".tex" else self.to_markdown(), encoding="utf-8")
+        path.write_text(text, encoding="utf-8")
         return path
 
     def _cells(self, escaped: Callable[[str], str], bold: str) -> pd.DataFrame:
-        numbers = self.values.map(lambda value: f"{value:.{_DIGITS}f}").where(self.values.notna(), "-")
-        cells = numbers.mask(self.best, numbers.map(bold.format)) + " " + self.marks.map(escaped)
-        return cells.map(str.strip).rename(index=lambda name: escaped(str(name)), columns=escaped)
+        """The table as text. `escaped` makes a name safe for the format, and `bold` is its template."""
+        numbers = self.values.map(lambda value: f"{value:.{_DIGITS}f}")
+        numbers = numbers.where(self.values.notna(), "-")
+        numbers = numbers.mask(self.best, numbers.map(bold.format))
+        cells = (numbers + " " + self.marks.map(escaped)).map(str.strip)
+        return cells.rename(index=lambda name: escaped(str(name)), columns=escaped)
 
     def __repr__(self) -> str:
         return f"{self._cells(str, '*{}*').to_string()}\n{self.caption}"
@@ -123,29 +138,39 @@ def caption_of(folds: Folds) -> str:
 
 
 def marked_table(
-    values: pd.DataFrame, panels: list[Panel], baselines: list[str], alpha: float, caption: str
+    values: pd.DataFrame, comparisons: dict[str, list[pd.DataFrame]], test: str, alpha: float, caption: str
 ) -> MarkedTable:
-    """Find the best of `values`, and mark the models that differ from each baseline."""
-    check_alpha(alpha)
-    if len(baselines) > len(MARKS):
-        raise ValueError(f"There are marks for {len(MARKS)} baselines; got {len(baselines)}.")
-    signed = values.round(_DIGITS) * [Metric(name).sign for name in values]
-    marks, legend = pd.DataFrame("", values.index, values.columns), dict(zip(MARKS, baselines, strict=False))
-    for mark, baseline in legend.items():
-        for panel in (panel for panel in panels if baseline in panel.models):
-            differs = panel.tests(baseline)["p"] < alpha
-            marks.loc[differs.index[differs], panel.metric.name] += mark
-    caption += " Bold: the best of a column."
+    """Find the best of `values`, and mark the verdicts. `comparisons` has each baseline's tables of them."""
+    metrics = [Metric(name) for name in values]
+    goodness = values.round(_DIGITS) * [metric.sign for metric in metrics]
+    marks = pd.DataFrame("", values.index, values.columns)
+    legend = []
+    n_lost_to_correction = 0
+    for place, (baseline, tables) in enumerate(comparisons.items()):
+        mark = list(MARKS)[place] if place < len(MARKS) else f"({place + 1})"
+        legend.append(f"{mark} {baseline}")
+        for table in tables:
+            for row in table.itertuples():
+                if row.verdict != "cannot tell":
+                    marks.at[row.model, row.metric] += mark
+                elif row.p < alpha:
+                    n_lost_to_correction += 1
+
+    sentences = [caption, "Bold: the best of a column."]
     if legend:
-        key = ", ".join(f"{mark} {baseline}" for mark, baseline in legend.items())
-        caption += f" Differs either way (Wilcoxon over users, p < {alpha:g}, uncorrected) from: {key}."
-        caption += " Coverage is not tested." * any(not Metric(name).is_per_user for name in values)
-    return MarkedTable(values, signed == signed.max(), marks, caption)
+        sentences.append(f"Marks: better or worse than {', '.join(legend)} (p < {alpha:g}; {_TESTS[test]}).")
+    if n_lost_to_correction:
+        sentences.append(f"Marks left out only because of that correction: {n_lost_to_correction}.")
+    if legend and not all(metric.is_per_user for metric in metrics):
+        sentences.append("Coverage is not tested.")
+    return MarkedTable(values, goodness == goodness.max(), marks, " ".join(sentences))
 
 
 def _as_latex(text: str) -> str:
-    return " ".join(text.split()).translate(_LATEX).replace("--", "-{}-")
+    line = " ".join(text.split())
+    return line.translate(_LATEX).replace("--", "-{}-")
 
 
 def _as_markdown(text: str) -> str:
-    return escape(re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", " ".join(text.split())), quote=False)
+    line = " ".join(text.split())
+    return escape(re.sub(r"([\\`*_\[\]|$~#])", r"\\\1", line), quote=False)

@@ -22,31 +22,22 @@ def explore(draw: Callable[..., Figure], **options: Sequence[Any] | Mapping[str,
     >>> explore(lambda n: tl.plots.panels(n)[0], n=[1, 2, 3])
     <IPython.core.display.Image object>
     """
-    first = {
-        name: next(iter(values.values())) if isinstance(values, Mapping) else list(values)[len(values) // 2]
-        for name, values in options.items()
-    }
+    first = {name: _first_value(values) for name, values in options.items()}
     picture = png(draw(**first))
     if not is_watched():
         display(Image(picture))
         return
     import ipywidgets as widgets
 
-    controls = {
-        name: (widgets.Dropdown if isinstance(values, Mapping) else widgets.SelectionSlider)(
-            options=list(values.items() if isinstance(values, Mapping) else values),
-            value=first[name],
-            description=name.replace("_", " "),
-            layout={"width": "36em"},
-            **({} if isinstance(values, Mapping) else {"continuous_update": False}),
-        )
-        for name, values in options.items()
-    }
-    image, message = widgets.Image(value=picture, layout={"max_width": "900px"}), widgets.HTML()
+    controls = {name: _control(name, values) for name, values in options.items()}
+    image = widgets.Image(value=picture, layout={"max_width": "900px"})
+    message = widgets.HTML()
 
     def redraw(_: Any) -> None:
+        choices = {name: control.value for name, control in controls.items()}
         try:
-            image.value, message.value = png(draw(**{name: c.value for name, c in controls.items()})), ""
+            image.value = png(draw(**choices))
+            message.value = ""
         except ValueError as error:  # Jupyter would hide it in the log console
             message.value = f"<b>{escape(str(error))}</b>"
 
@@ -55,6 +46,25 @@ def explore(draw: Callable[..., Figure], **options: Sequence[Any] | Mapping[str,
     box = widgets.VBox([*controls.values(), message, image])
     # The picture is stored beside the widget, for readers who open the saved notebook with no kernel.
     display(box._repr_mimebundle_() | {"image/png": Image(picture)._repr_png_()}, raw=True)
+
+
+def _first_value(values: Sequence[Any] | Mapping[str, Any]) -> Any:
+    if isinstance(values, Mapping):
+        return next(iter(values.values()))
+    return list(values)[len(values) // 2]
+
+
+def _control(name: str, values: Sequence[Any] | Mapping[str, Any]) -> Any:
+    import ipywidgets as widgets
+
+    common = {
+        "value": _first_value(values),
+        "description": name.replace("_", " "),
+        "layout": {"width": "36em"},
+    }
+    if isinstance(values, Mapping):
+        return widgets.Dropdown(options=list(values.items()), **common)
+    return widgets.SelectionSlider(options=list(values), continuous_update=False, **common)
 
 
 def png(figure: Figure) -> bytes:

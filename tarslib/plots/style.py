@@ -12,10 +12,20 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 # Okabe and Ito's palette and three of Tol's, made for colour-blind readers.
-BLUE, ORANGE, GREEN, RED, PINK, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-INDIGO, WINE, OLIVE, GREY, BLACK = "#332288", "#882255", "#999933", "#8C8C8C", "#222222"
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
+PINK = "#CC79A7"
+SKY = "#56B4E9"
+INDIGO = "#332288"
+WINE = "#882255"
+OLIVE = "#999933"
+GREY = "#8C8C8C"
+BLACK = "#222222"
 PALETTE = [BLUE, ORANGE, GREEN, RED, PINK, SKY, INDIGO, WINE, OLIVE]
 WIDTH = 9.0
+_SPELLINGS = {"ndcg": "nDCG", "mrr": "MRR", "map": "MAP", "mae": "MAE", "rmse": "RMSE"}
 
 # There are more models than colours that anyone can tell apart, so the marker names the family.
 _FAMILIES = {
@@ -37,6 +47,8 @@ def use_style() -> None:
     """Set the theme for this process. `tl.study.start` calls it.
 
     >>> use_style()
+    >>> plt.rcParams["axes.titlelocation"]
+    'left'
     """
     sns.set_theme(context="notebook", style="whitegrid", palette=PALETTE, font="DejaVu Sans", font_scale=0.85)
     plt.rcParams.update(
@@ -67,8 +79,9 @@ def look(model: str) -> dict[str, Any]:
     """
     words = str(model).replace(",", " ").split()
     for length in range(len(words), 0, -1):
-        if known := _LOOKS.get(" ".join(words[:length])):
-            return dict(known)
+        start = " ".join(words[:length])
+        if start in _LOOKS:
+            return dict(_LOOKS[start])
     return {"color": PALETTE[zlib.crc32(str(model).encode()) % len(PALETTE)], "marker": "v"}
 
 
@@ -79,7 +92,9 @@ def label(text: object, width: int = 48) -> str:
     'Strings on \\$AdS_5\\$'
     """
     line = " ".join(str(text).split())
-    return (line if len(line) <= width else line[: width - 1] + "…").replace("$", r"\$")
+    if len(line) > width:
+        line = line[: width - 1] + "…"
+    return line.replace("$", r"\$")
 
 
 def panels(n: int = 1, height: float = 3.4, **options: Any) -> tuple[Figure, list[Axes]]:
@@ -96,7 +111,10 @@ def panels(n: int = 1, height: float = 3.4, **options: Any) -> tuple[Figure, lis
 def log_axis(ax: Axes, which: str = "x") -> None:
     """A logarithmic axis with ticks written as plain numbers.
 
-    >>> log_axis(panels()[1][0])
+    >>> figure, [ax] = panels()
+    >>> log_axis(ax)
+    >>> ax.xaxis.get_major_formatter()(1000)
+    '1,000'
     """
     ax.set(**{f"{which}scale": "log"})
     axis = getattr(ax, f"{which}axis")
@@ -109,7 +127,10 @@ def log_axis(ax: Axes, which: str = "x") -> None:
 def date_axis(ax: Axes, name: str = "date (UTC)") -> None:
     """An x axis of dates, with few enough ticks for a narrow panel.
 
-    >>> date_axis(panels()[1][0])
+    >>> figure, [ax] = panels()
+    >>> date_axis(ax)
+    >>> ax.get_xlabel()
+    'date (UTC)'
     """
     locator = AutoDateLocator(minticks=3, maxticks=7)
     ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
@@ -122,15 +143,16 @@ def legend_below(figure: Figure, columns: int = 5) -> None:
     >>> figure, [ax] = panels()
     >>> _ = ax.plot([1, 2], label="kNN")
     >>> legend_below(figure)
+    >>> [text.get_text() for text in figure.legends[0].get_texts()]
+    ['kNN']
     """
-    entries = {
-        name: handle
-        for ax in figure.axes
-        for handle, name in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
-        if (own := ax.get_legend()) is not None:
-            own.remove()
+        handles, names = ax.get_legend_handles_labels()
+        entries.update(zip(names, handles, strict=True))
+        panel_legend = ax.get_legend()
+        if panel_legend is not None:
+            panel_legend.remove()
     if entries:
         figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns)
 
@@ -142,10 +164,13 @@ def metric_name(metric: str) -> str:
     ('nDCG@10', 'RMSE (rating points)')
     """
     kind, at, k = metric.lower().partition("@")
-    spelt = {"ndcg": "nDCG", "mrr": "MRR", "map": "MAP"}.get(kind, kind.replace("_", " "))
+    words = kind.replace("_", " ").split()
+    name = " ".join(_SPELLINGS.get(word, word) for word in words) + at + k
     if kind.endswith(("mae", "rmse")):
-        return spelt.replace("mae", "MAE").replace("rmse", "RMSE") + " (rating points)"
-    return spelt + at + k + " (bits)" * (kind == "novelty")
+        return f"{name} (rating points)"
+    if kind == "novelty":
+        return f"{name} (bits)"
+    return name
 
 
 def wrapped(text: str, width: int = 24) -> str:

@@ -15,17 +15,23 @@ def timeline(fold: Fold, ax: Axes, n_users: int = 30) -> None:
 
     >>> import tarslib as tl
     >>> [fold] = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
-    >>> timeline(fold, tl.plots.panels()[1][0])
+    >>> figure, [ax] = tl.plots.panels()
+    >>> timeline(fold, ax)
+    >>> ax.get_ylabel()
+    '30 long-lived users'
     """
     parts = {"training": (fold.train, BLUE), "test": (fold.test, ORANGE), "left out": (fold.left_out, GREY)}
     rows = pd.concat(part.interactions.assign(colour=colour) for part, colour in parts.values())
     spans = rows.groupby("user")["time"].agg(["min", "max"])
-    longest = spans.loc[(spans["max"] - spans["min"]).nlargest(2 * n_users).index].sort_values("min").index
-    users = longest[np.unique(np.linspace(0, len(longest) - 1, n_users).astype(int))]
+    lengths = spans["max"] - spans["min"]
+    long_lived = spans.loc[lengths.nlargest(2 * n_users).index].sort_values("min").index
+    evenly_spaced = np.unique(np.linspace(0, len(long_lived) - 1, n_users).astype(int))
+    users = long_lived[evenly_spaced]
     ax.hlines(range(len(users)), spans.loc[users, "min"], spans.loc[users, "max"], color="#DDDDDD", zorder=1)
     # In random order, or whichever side is drawn last would hide the other.
     shown = rows[rows["user"].isin(users)].sample(frac=1, random_state=0)
-    if (is_test := shown["colour"] == ORANGE).sum() <= len(users):  # so few would vanish, unless on top
+    is_test = shown["colour"] == ORANGE
+    if is_test.sum() <= len(users):  # so few test rows would vanish, unless they are drawn on top
         shown = pd.concat([shown[~is_test], shown[is_test]])
     ax.scatter(shown["time"], users.get_indexer(shown["user"]), s=12, c=shown["colour"].to_numpy(), lw=0)
     for name, (part, colour) in parts.items():
@@ -41,7 +47,10 @@ def windows(folds: Iterable[Fold], ax: Axes) -> None:
     """Each fold's training and test period as a bar, with its number of rows.
 
     >>> import tarslib as tl
-    >>> windows(tl.splits.rolling(tl.load("movielens-sample"), "2009-01-01"), tl.plots.panels()[1][0])
+    >>> figure, [ax] = tl.plots.panels()
+    >>> windows(tl.splits.rolling(tl.load("movielens-sample"), "2009-01-01", n_folds=3), ax)
+    >>> len(ax.get_yticks())
+    3
     """
     folds = Folds(folds)
     for place, fold in enumerate(folds):

@@ -7,7 +7,7 @@ from tarslib.study.protocols import default_cutoff, rating_folds, rolling_folds,
 from tarslib.study.published import published_table
 from tarslib.study.report import Report, Skipped, is_named, start
 from tarslib.study.roster import FIRST_PAPER, RATING_METRICS, SECOND_PAPER, STATIC_TWINS, TEXT_METRICS
-from tarslib.study.wording import caveat, say, titles
+from tarslib.study.wording import caveat, is_synthetic, say, titles
 
 __all__ = [
     "FIRST_PAPER",
@@ -22,6 +22,7 @@ __all__ = [
     "default_cutoff",
     "in_days",
     "is_named",
+    "is_synthetic",
     "line_up",
     "published_table",
     "rating_folds",

@@ -40,6 +40,10 @@ def test_ranking_metrics_agree_with_trec_eval(data, candidates, whole_list):
     results = tl.evaluate(Lookup(scores), fold, names)
     found = results.per_user.astype({"user": str}).pivot(index="user", columns="metric", values="value")
     assert set(found.index) == set(qrels)
+    # trec_eval's map_cut divides by all the relevant items, and map@k by at most k of them.
+    n_relevant = pd.Series({user: len(items) for user, items in qrels.items()})
+    for k in (1, 5, 200):
+        expected[f"map_cut_{k}"] *= n_relevant / n_relevant.clip(upper=k)
     for ours, theirs in names.items():
         np.testing.assert_allclose(found[ours], expected.loc[found.index, theirs], rtol=0, atol=1e-9)
         assert results.table().at["Lookup", ours] == pytest.approx(expected[theirs].mean(), abs=1e-9)
@@ -66,6 +70,7 @@ def test_every_metric_on_a_case_worked_by_hand():
         "mrr": 1 / 2,
         "mrr@1": 0,
         "map": (1 / 2 + 2 / 3) / 2,
+        "map@2": (1 / 2) / 2,
         "hit rate@1": 0,
         "hit_rate@2": 1,
         "coverage@2": 2 / 4,
@@ -128,6 +133,7 @@ def test_shuffled_rows_and_text_ids_change_nothing(rows, random):
 def test_a_perfect_ranker_scores_one(rows, candidates, k):
     fold = fold_of(rows + ANCHOR, candidates)
     metrics = ["ndcg", "map", "mrr", "precision@1", "recall@14", f"ndcg@{k}", f"mrr@{k}", f"hit_rate@{k}"]
+    metrics += ["map@1", f"map@{k}"]
     np.testing.assert_allclose(tl.evaluate(oracle(fold), fold, metrics).table(), 1)
 
 

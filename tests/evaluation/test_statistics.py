@@ -4,12 +4,9 @@ import pytest
 from scipy import stats
 
 import tarslib as tl
-from tarslib.evaluation.metrics import Metric
-from tarslib.evaluation.outcome import Outcome
-from tarslib.evaluation.prepared import PreparedFold
-from tarslib.evaluation.statistics import Panel, holm
-from tests.evaluation.toys import Constant, Lookup, oracle, random_scores
-from tests.logs import day, log_of
+from tarslib.evaluation.statistics import holm
+from tests.evaluation.toys import Constant, Lookup, oracle, random_scores, with_errors
+from tests.logs import CUTOFF, day, log_of, small_log
 
 
 @pytest.fixture
@@ -23,23 +20,87 @@ def test_holm_on_a_case_worked_by_hand():
     np.testing.assert_allclose(holm(np.array([0.04, 0.01, 0.03, 0.6, 0.9])), [0.12, 0.05, 0.12, 1, 1])
 
 
-def test_compare_is_wilcoxon_on_users_averaged_over_folds(results):
-    table = results.compare("base")
-    assert len(table) == 6 and set(table["baseline"]) == {"base"}
+@pytest.mark.parametrize("alpha", [0.001, 0.05, 0.4])
+def test_the_table_the_interval_the_p_value_and_the_marks_agree(results, alpha):
+    table = results.table()
+    marks = results.marked("base", alpha=alpha).marks
+    comparison = results.compare("base", alpha=alpha)
+    assert len(comparison) == 6
+    for row in comparison.itertuples():
+        assert row.baseline_mean == pytest.approx(table.at["base", row.metric])
+        assert row.difference == pytest.approx(table.at[row.model, row.metric] - row.baseline_mean)
+        assert row.low < row.difference < row.high
+        assert (row.low > 0 or row.high < 0) == (row.p < alpha)
+        assert (row.verdict != "cannot tell") == (row.p_holm < alpha) == bool(marks.at[row.model, row.metric])
+    for _, rows in comparison.groupby("metric"):
+        np.testing.assert_allclose(rows["p_holm"], holm(rows["p"].to_numpy()))
+
+
+def test_a_lower_error_is_better(results):
+    assert results.compare("base").query("metric == 'rmse'")["verdict"].tolist() == ["worse", "worse"]
+    assert results.compare("pop").query("model == 'base' and metric == 'rmse'")["verdict"].item() == "better"
+
+
+@pytest.mark.parametrize("test", ["compare", "wilcoxon"])
+@pytest.mark.parametrize("metric", ["mae", "rmse", "user_rmse"])
+def test_eleven_wins_to_three_are_not_enough(metric, test):
+    results = with_errors({"old": [2] * 11 + [1] * 23, "new": [1] * 11 + [2] * 3 + [1] * 20}, metric)
+    [row] = getattr(results, test)("old", alpha=0.05).itertuples()
+    assert (row.wins, row.ties, row.losses, row.verdict) == (11, 20, 3, "cannot tell")
+    assert row.p == pytest.approx(stats.binomtest(11, 14).pvalue)
+
+
+def test_p_of_a_pooled_error_comes_from_swapping_the_models_for_whole_users():
+    data = small_log(n_users=9)
+    [fold] = tl.splits.cutoff(data, CUTOFF)
+    rows = fold.test.interactions
+    squares = np.array([((rows["rating"] - level) ** 2).groupby(rows["user"]).sum() for level in (2, 2.3)])
+
+    def difference(first, second):
+        return np.sqrt(first.sum() / len(rows)) - np.sqrt(second.sum() / len(rows))
+
+    expected = stats.permutation_test(squares, difference, permutation_type="samples").pvalue
+    found = tl.evaluate({"a": Constant(2), "b": Constant(2.3)}, fold, "rmse").compare("a")
+    assert found["p"].item() == pytest.approx(expected)
+
+
+def test_against_a_perfect_model_the_interval_is_that_of_the_other_models_error():
+    errors = np.random.default_rng(0).uniform(0, 3, 400)
+    results = with_errors({"perfect": np.zeros(400), "other": errors}, "rmse")
+    expected = results.intervals().loc[1, ["low", "high"]].tolist()
+    assert results.compare("perfect").loc[0, ["low", "high"]].tolist() == pytest.approx(expected, abs=0.01)
+
+
+def test_the_table_says_where_only_the_correction_prevents_a_verdict():
+    results = with_errors({"old": [2] * 6, "new": [1] * 6, "same": [2] * 6}, "mae")
+    table = results.compare("old")
+    assert table["verdict"].tolist() == ["cannot tell", "cannot tell"]
+    assert table["note"].tolist() == ["p < 0.05 only before the correction for 2 models", ""]
+    assert "only because of that correction: 1." in results.marked("old", alpha=0.05).caption
+    assert results.select(["old", "new"]).compare("old")["verdict"].item() == "better"
+
+
+def test_wilcoxon_is_on_users_averaged_over_folds(results):
     of_users = results.per_user.groupby(["model", "metric", "user"])["value"].mean()
-    for row in table.itertuples():
+    for row in results.wilcoxon("base").itertuples():
         change = (of_users[row.model, row.metric] - of_users["base", row.metric]).round(12)
         gain = change if row.metric == "ndcg@10" else -change
-        assert row.p == pytest.approx(stats.wilcoxon(change[change != 0]).pvalue)
+        assert row.p == pytest.approx(stats.wilcoxon(change[change != 0]).pvalue, abs=0.01)
         assert (row.wins, row.ties, row.losses) == ((gain > 0).sum(), (gain == 0).sum(), (gain < 0).sum())
-        assert row.difference == pytest.approx(
-            results.table()[row.metric].pipe(lambda c, m=row.model: c[m] - c["base"])
-        )
-    np.testing.assert_allclose(
-        table["p_holm"], table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy()))
-    )
-    assert table.query("metric == 'rmse'")["verdict"].tolist() == ["worse", "worse"]
-    assert results.compare("pop").query("model == 'base' and metric == 'rmse'")["verdict"].item() == "better"
+
+
+def test_one_model_has_nothing_to_compare(fold):
+    results = tl.evaluate(Constant(), fold, "rmse")
+    assert results.compare("Constant").empty
+    assert results.wilcoxon("Constant").empty
+
+
+def test_a_folds_interval_is_students():
+    errors = np.random.default_rng(0).uniform(0, 3, 30)
+    for metric, power in (("mae", 1), ("rmse", 2)):
+        [row] = with_errors({"model": errors}, metric).fold_intervals(alpha=0.1).itertuples()
+        expected = np.power(stats.ttest_1samp(errors**power, 0).confidence_interval(0.9), 1 / power)
+        assert (row.low, row.high) == pytest.approx(expected, abs=0.02 * (power - 1) + 1e-9)
 
 
 def test_pooled_errors_are_resampled_by_user(fold):
@@ -76,30 +137,23 @@ def test_one_user_gives_no_verdict():
     assert table[["difference", "wins", "verdict"]].to_numpy().tolist() == [[-4, 1, "cannot tell"]]
 
 
-def test_no_verdict_where_the_typical_user_and_the_mean_disagree():
-    rows = [(user, 1, 0, 5 * (user % 2)) for user in range(300)] + [(user, 2, 9, 0) for user in range(300)]
-    scores = pd.DataFrame({2: np.where(np.arange(300) < 270, 0.9, 5.0)})
-    results = tl.evaluate([Constant(1), Lookup(scores)], tl.splits.cutoff(log_of(rows), day(5)), "mae")
-    [row] = results.compare("Constant").itertuples()
-    assert row.p_holm < 0.001 and row.wins == 270 and row.low > 0
-    assert row.verdict == "cannot tell"
+def test_compare_judges_the_mean_and_wilcoxon_the_typical_user():
+    results = with_errors({"old": [1] * 300, "new": [0.9] * 270 + [5] * 30}, "mae")
+    assert results.compare("old")["verdict"].item() == "worse"
+    assert results.wilcoxon("old")["verdict"].item() == "better"
 
 
 def test_with_no_true_difference_it_rejects_at_the_stated_rate():
-    """Four equally good models, on overlapping folds, with errors that go together within a user."""
-    n_users, n_trials, rng = 40, 400, np.random.default_rng(0)
-    rows = [(user, 0, 0, 0) for user in range(n_users)]
-    rows += [(user, 1 + item, 9, 0) for user in range(n_users) for item in range(rng.integers(1, 12))]
-    folds = [PreparedFold(fold) for fold in tl.splits.campos(log_of(rows), cutoff=day(5))[:3]]
-
-    def outcomes():
-        bias = rng.normal(size=n_users)
-        return [Outcome(bias[fold.rows["user"]] + rng.normal(0, 0.3, len(fold.rows))) for fold in folds]
-
-    panels = (Panel(Metric("rmse"), folds, {name: outcomes() for name in "abcd"}) for _ in range(n_trials))
-    table = pd.concat([panel.compare("a", 0.05, 0) for panel in panels], keys=range(n_trials))
-    any_of_three = (table["p_holm"] < 0.05).groupby(level=0).any().mean()
-    assert 0.03 < (table["p"] < 0.05).mean() < 0.07
-    assert 0.02 < any_of_three < 0.075
-    assert 0.03 < ((table["low"] > 0) | (table["high"] < 0)).mean() < 0.09
-    assert (table["verdict"] != "cannot tell").groupby(level=0).any().mean() <= any_of_three
+    """Pairs of equally good models, on overlapping folds, with errors that go together within a user."""
+    rng = np.random.default_rng(0)
+    rows = [(user, 0, 0, 5 * (user % 2)) for user in range(40)]
+    rows += [(user, 1 + item, 9, 2.5) for user in range(40) for item in range(rng.integers(1, 12))]
+    folds = tl.splits.campos(log_of(rows), cutoff=day(5))[:2]
+    models = {}
+    for number in range(60):
+        scores = 2.5 + rng.normal(0, 0.7, (40, 1)) + rng.normal(0, 0.2, (40, 12))
+        models[str(number)] = Lookup(pd.DataFrame(scores))
+    results = tl.evaluate(models, folds, "rmse")
+    table = pd.concat(results.compare(name) for name in results.models[:10])
+    assert 0.02 < (table["p"] < 0.05).mean() < 0.09
+    assert (table["verdict"] != "cannot tell").mean() < 0.005

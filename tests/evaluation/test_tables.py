@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import tarslib as tl
-from tests.evaluation.toys import Constant, oracle
+from tests.evaluation.toys import Constant, oracle, with_errors
 from tests.logs import CUTOFF
 
 ODD = "=<b>5% & $x_1$|\\"
@@ -30,13 +30,22 @@ def test_the_best_and_the_different_are_marked(results):
     assert (results.marked().marks == "").all(axis=None)
 
 
-def test_five_baselines_have_the_papers_marks(fold):
+def test_five_baselines_have_the_papers_marks_and_later_ones_numbers(fold):
     results = tl.evaluate(
-        {str(level): Constant(level) for level in range(5)} | {"best": oracle(fold)}, fold, "mrr"
+        {str(level): Constant(level) for level in range(7)} | {"best": oracle(fold)}, fold, "mrr"
     )
     assert results.marked(list("01234")).marks.at["best", "mrr"] == "†‡§Δ◇"
-    with pytest.raises(ValueError, match="marks for 5"):
-        results.marked(results.models)
+    assert results.marked(results.models).marks.at["best", "mrr"] == "†‡§Δ◇(6)(7)"
+
+
+def test_wilcoxons_marks_are_uncorrected():
+    results = with_errors({"old": [2] * 8, "new": [1] * 8, "same": [2] * 8}, "mae")
+    assert results.marked("old").marks["mae"].tolist() == ["", "", ""]
+    table = results.marked("old", test="wilcoxon")
+    assert table.marks["mae"].tolist() == ["", "†", ""]
+    assert "p < 0.01; Wilcoxon's test over users, uncorrected" in table.caption
+    with pytest.raises(ValueError, match="Did you mean 'wilcoxon'"):
+        results.marked("old", test="Wilcoxon")
 
 
 def test_every_export_carries_the_whole_caption(results, tmp_path):
@@ -47,7 +56,7 @@ def test_every_export_carries_the_whole_caption(results, tmp_path):
         "from 18 training",
         "items in any test row",
         "ratings from 3",
-        "Wilcoxon",
+        "sign-flip test",
     ]
     assert share > 0
     for suffix in ("tex", "md", "csv"):

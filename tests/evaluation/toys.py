@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+import tarslib as tl
+from tests.logs import day, log_of
+
 
 class Lookup:
     """Scores from a users-by-items table, and 0 beyond it."""
@@ -40,3 +43,11 @@ def random_scores(data, seed=0):
 def oracle(fold):
     """Puts each user's targets first."""
     return Lookup(pd.crosstab(fold.targets["user"], fold.targets["item"]))
+
+
+def with_errors(errors, metrics):
+    """Results on one test row a user. `errors` has, for each model, every user's error from 0 to 5."""
+    users = range(len(next(iter(errors.values()))))
+    rows = [(user, 1, 0, 5 * (user % 2)) for user in users] + [(user, 2, 9, 0) for user in users]
+    models = {name: Lookup(pd.DataFrame({2: values})) for name, values in errors.items()}
+    return tl.evaluate(models, tl.splits.cutoff(log_of(rows), day(5)), metrics)

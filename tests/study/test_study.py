@@ -5,30 +5,8 @@ import pandas as pd
 import pytest
 
 import tarslib as tl
-from tarslib.study.wording import judge
 from tests.awkward_logs import KINDS
 from tests.logs import log_of
-
-
-def comparison(*verdicts):
-    rows = {"model": "A", "baseline": "B", "metric": "mrr", "difference": 0.1, "low": 0, "high": 1, "p": 0.01}
-    return pd.DataFrame([rows | {"verdict": verdict} for verdict in verdicts], columns=[*rows, "verdict"])
-
-
-@pytest.mark.parametrize(
-    ("verdicts", "expected", "outcome"),
-    [
-        (["better", "better"], "better", "holds"),
-        (["better", "cannot tell"], "better", "cannot tell"),
-        (["better", "cannot tell", "worse"], "better", "does not hold"),
-        (["worse"], "worse", "holds"),
-        (["cannot tell", "worse"], "no better", "holds"),
-        (["cannot tell", "worse"], "no different", "does not hold"),
-        ([], "no better", "cannot tell"),
-    ],
-)
-def test_a_claim_needs_all_its_comparisons(verdicts, expected, outcome):
-    assert judge(comparison(*verdicts), expected)["verdict"] == outcome
 
 
 @pytest.mark.parametrize("kind", KINDS)
