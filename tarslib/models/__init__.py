@@ -14,8 +14,9 @@ from tarslib.models.ctr import (
 )
 from tarslib.models.factors import MF, Bias, TimeAwareBias, TimeAwareMF
 from tarslib.models.knn import KNN, AdaptiveKNN, AutoSimilarityKNN, TimeWeightKNN
-from tarslib.models.linear import DecayEASE, DecayItemKNN
+from tarslib.models.linear import BuyAgain, DecayEASE, DecayItemKNN, Markov, RP3beta, SequenceEASE
 from tarslib.models.ranker import TimeRanker
+from tarslib.models.seasonal import SeasonalPopularity
 from tarslib.models.text import ContentProfile
 
 __all__ = [
@@ -27,15 +28,20 @@ __all__ = [
     "AdaptiveKNN",
     "AutoSimilarityKNN",
     "Bias",
+    "BuyAgain",
     "CollaborativeEvolution",
     "ContentProfile",
     "DecayEASE",
     "DecayItemKNN",
     "DecayPopularity",
     "LearnedDriftCTR",
+    "Markov",
     "Popularity",
+    "RP3beta",
     "Random",
     "Recommender",
+    "SeasonalPopularity",
+    "SequenceEASE",
     "TimeAwareBias",
     "TimeAwareMF",
     "TimeRanker",

@@ -13,6 +13,14 @@ from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.models.queries import Queries
 
 
+class RowsByUser(NamedTuple):
+    """User u's rows are those from `starts[u]` up to `starts[u + 1]`, oldest first. `day` is after `now`."""
+
+    starts: np.ndarray
+    item: np.ndarray
+    day: np.ndarray
+
+
 class NewerRows(NamedTuple):
     """The rows of a block of queries as codes. Query q may see those from `starts[q]` up to `stops[q]`.
 
@@ -116,6 +124,18 @@ class History:
         key = ["user", "item", "time"]
         trained = pd.MultiIndex.from_frame(self.all_rows.interactions[key])
         return rows[~pd.MultiIndex.from_frame(rows[key]).isin(trained)]
+
+    @cached_property
+    def rows_by_user(self) -> RowsByUser:
+        """Every training row, repeats included."""
+        rows = self.all_rows.interactions
+        if len(rows) == len(self.user):
+            user, item = self.user, self.item
+        else:
+            user, item = self.codes(rows)
+        order = np.argsort(user, kind="stable")
+        starts = np.append(0, np.bincount(user).cumsum())
+        return RowsByUser(starts, item[order], self.days_after_now(rows["time"])[order])
 
     @cached_property
     def has_repeats(self) -> bool:

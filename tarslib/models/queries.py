@@ -65,8 +65,16 @@ class Queries:
 
     def visible_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of a query and a row that it may see, as positions in the queries and in `rows`."""
-        counts = self.stops - self.starts
-        query = np.repeat(np.arange(len(self)), counts)
-        first_pair = np.cumsum(counts) - counts
-        row = np.arange(len(query)) + (self.starts - first_pair)[query]
-        return query, row
+        return spell_out(self.starts, self.stops)
+
+
+def spell_out(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For every number in these ranges: which range it is from, and the number.
+
+    >>> spell_out(np.array([5, 0]), np.array([7, 1]))
+    (array([0, 0, 1]), array([5, 6, 0]))
+    """
+    counts = stops - starts
+    ranges = np.repeat(np.arange(len(counts)), counts)
+    n_before = np.cumsum(counts) - counts
+    return ranges, np.arange(len(ranges)) + (starts - n_before)[ranges]

@@ -13,7 +13,12 @@ def halved(age: np.ndarray, half_life: float, groups: np.ndarray | None = None) 
     groups = np.zeros(len(age), int) if groups is None else groups
     newest = np.full(groups.max() + 1, np.inf)
     np.minimum.at(newest, groups, age)
-    return np.exp2(-np.minimum((age - newest[groups]) / half_life, _MOST_HALVINGS))
+    return halved_by((age - newest[groups]) / half_life)
+
+
+def halved_by(half_lives: np.ndarray) -> np.ndarray:
+    """The weight that is left after this many half-lives."""
+    return np.exp2(-np.minimum(half_lives, _MOST_HALVINGS))
 
 
 def periods_back(age: np.ndarray, days: float) -> np.ndarray:
@@ -24,9 +29,9 @@ def periods_back(age: np.ndarray, days: float) -> np.ndarray:
 
 def half_life_days(half_life: Duration, history: History, share_of_age: float) -> float:
     """A half-life in days. "auto" is a share of the rows' mean age, so that it suits any time span."""
-    return (
-        share_of_age * float(history.age.mean()) if half_life == "auto" else in_days(half_life, "half_life")
-    )
+    if half_life == "auto":
+        return share_of_age * float(history.age.mean())
+    return in_days(half_life, "half_life")
 
 
 def show_half_life(days: float) -> str | None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable
-from tarslib.models.linear.matrices import column_sizes, dense_product, ridge_inverse, times_dense
+from tarslib.models.algebra import column_sizes, dense_product, gram_matrix, ridge_inverse, times_dense
 from tarslib.models.ranker.item_signals import Past, joint_codes
 from tarslib.models.text import tfidf_matrix
 from tarslib.models.text.tokens import count_labels
@@ -40,7 +40,9 @@ class PairSignals:
             self.takers = {h: self._takers(past, h) for h in self.profiles}
             self.lengths = {h: np.sqrt(own.power(2).sum(axis=0))[:, None] for h, own in self.takers.items()}
             self.audience = (self.takers[MEDIUM].sum(axis=1)[:, None] + 2).astype(np.float32)
-            self.inverse = ridge_inverse(self.takers[LONG].T, _PENALTY * np.mean(past.weights(LONG) ** 2))
+            self.inverse = ridge_inverse(
+                gram_matrix(self.takers[LONG].T), _PENALTY * np.mean(past.weights(LONG) ** 2)
+            )
             moments = joint_codes(past.item, past.age)
             shape = (past.history.n_users + 1, moments.max() + 1)
             self.moments = sparse.csr_array((past.weights(LONG, past.user), (past.user, moments)), shape)

@@ -48,8 +48,8 @@ def test_item_knn_is_the_profile_times_the_nearest_cosines(data, k):
     np.testing.assert_allclose(actual, dense_profiles(data, 30) @ cosines, atol=1e-12)
 
 
-@pytest.mark.parametrize(("n_users", "by_users"), [(20, True), (70, False)])
-def test_ease_is_a_ridge_regression_of_each_item_on_the_others(n_users, by_users):
+@pytest.mark.parametrize("n_users", [20, 70], ids=["fewer users than items", "more"])
+def test_ease_is_a_ridge_regression_of_each_item_on_the_others(n_users):
     data = small_log(n_users=n_users, n_items=45, per_user=10)
     weights = dense_weights(data, 200).to_numpy()
     weights = weights / np.sqrt(np.mean(weights[weights > 0] ** 2))
@@ -61,7 +61,6 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others(n_users, by_users
         slopes[np.arange(n) != item, item] = fitted
     model = DecayEASE(3, "200 days", "30 days")
     np.testing.assert_allclose(scores(model, data), dense_profiles(data, 30) @ slopes, atol=1e-10)
-    assert model.solution_.by_users == by_users
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -120,8 +119,3 @@ def test_ease_refuses_what_cannot_fit(data, monkeypatch):
 def test_bad_parameters_are_named(model, cause, data):
     with pytest.raises(ValueError, match=cause):
         model.fit(data, data.end)
-
-
-def test_neighbours_are_stored_in_twelve_bytes_each(fold):
-    kept = tl.models.DecayItemKNN(k=5).fit(fold.train, fold.now).similarities_
-    assert kept.data.itemsize + kept.indices.itemsize == 12

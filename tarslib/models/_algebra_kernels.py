@@ -1,4 +1,4 @@
-"""Kernels for matrices.py. A sparse matrix arrives as its CSR arrays: (starts, columns, values)."""
+"""Kernels for algebra.py. A sparse matrix arrives as its CSR arrays: (starts, columns, values)."""
 
 import heapq
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tarslib.core.kernels import kernel
 
-Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
+type Csr = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
@@ -16,20 +16,31 @@ def add_product(start: int, stop: int, left: Csr, right: Csr, out: np.ndarray) -
     for row in range(start, stop):
         sums = out[row]
         for slot in range(starts[row], starts[row + 1]):
-            first, last = right_starts[columns[slot]], right_starts[columns[slot] + 1]
-            value, targets, factors = values[slot], right_columns[first:last], right_values[first:last]
+            first = right_starts[columns[slot]]
+            last = right_starts[columns[slot] + 1]
+            value = values[slot]
+            targets = right_columns[first:last]
+            factors = right_values[first:last]
             for other in range(len(targets)):
                 sums[np.uint32(targets[other])] += value * factors[other]
 
 
 @kernel
 def largest_products(
-    start: int, stop: int, left: Csr, right: Csr, keys: np.ndarray, top: np.ndarray, top_values: np.ndarray
+    start: int,
+    stop: int,
+    left: Csr,
+    right: Csr,
+    keys: np.ndarray,
+    with_diagonal: bool,
+    top: np.ndarray,
+    top_values: np.ndarray,
 ) -> None:
-    """Each row's largest entries off the diagonal, in a product of positive matrices. `keys` settle ties."""
+    """Each row's largest entries in a product of positive matrices. `keys` settle ties."""
     starts, columns, values = left
     right_starts, right_columns, right_values = right
-    sums, touched = np.zeros(len(keys)), np.empty(len(keys), np.int64)
+    sums = np.zeros(len(keys))
+    touched = np.empty(len(keys), np.int64)
     last_row = np.full(len(keys), -1)
     for row in range(start, stop):
         n_touched = 0
@@ -37,23 +48,17 @@ def largest_products(
             for other in range(right_starts[columns[slot]], right_starts[columns[slot] + 1]):
                 column = right_columns[other]
                 if last_row[column] != row:
-                    last_row[column], sums[column], touched[n_touched] = row, 0.0, column
+                    last_row[column] = row
+                    sums[column] = 0.0
+                    touched[n_touched] = column
                     n_touched += 1
                 sums[column] += values[slot] * right_values[other]
         heap = [(0.0, keys[row], np.int64(row)) for _ in range(top.shape[1])]
         for column in touched[:n_touched]:
-            if column != row and sums[column] >= heap[0][0]:
+            if (with_diagonal or column != row) and sums[column] >= heap[0][0]:
                 heapq.heappushpop(heap, (sums[column], keys[column], column))
         for place in range(len(heap)):
             top_values[row, place], _, top[row, place] = heap[place]
-
-
-@kernel
-def mirror_lower_triangle(square: np.ndarray) -> None:
-    for first in range(0, len(square), 32):  # in strips, which stay in the processor's cache
-        for row in range(first, len(square)):
-            for column in range(first, min(first + 32, row)):
-                square[column, row] = square[row, column]
 
 
 @kernel
@@ -76,7 +81,8 @@ def add_dense_product(left: Csr, right: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(out)):
         sums = out[row]
         for slot in range(starts[row], starts[row + 1]):
-            value, factors = np.float32(values[slot]), right[columns[slot]]
+            value = np.float32(values[slot])
+            factors = right[columns[slot]]
             for column in range(len(sums)):
                 sums[column] += value * factors[column]
 
