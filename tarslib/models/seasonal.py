@@ -1,6 +1,7 @@
 """SeasonalPopularity: what is popular at this hour, on this weekday or in this month."""
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,8 @@ class SeasonalPopularity(Recommender):
         times = pd.DatetimeIndex(rows["time"])
         self.priors_: dict[str, float] = {}
         self._lifts: dict[str, np.ndarray] = {}
-        for kind in self.seasons if pd.api.types.is_list_like(self.seasons) else [self.seasons]:
+        kinds: Any = self.seasons if pd.api.types.is_list_like(self.seasons) else [self.seasons]
+        for kind in kinds:
             check_choice("season", kind, _N_SEASONS)
             counts = np.zeros((2, history.n_seen, _N_SEASONS[kind]))
             np.add.at(counts, (_cycle_number(times, kind) % 2, item, _season(times, kind)), 1)

@@ -12,7 +12,8 @@ from tarslib.models.history import History
 from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.ranking import seeded_hashes
 
-_WINDOW_SHARE, _LARGEST_SHARE = 0.12, 0.18
+_WINDOW_SHARE = 0.12
+_LARGEST_SHARE = 0.18
 _MOST_WINDOWS = 5
 _USERS_PER_WINDOW = 1_500
 _ENOUGH_USERS = 3_500
@@ -33,7 +34,10 @@ def plan_windows(history: History, horizon: float | None) -> tuple[list[pd.Times
         rows = np.maximum(rows, np.searchsorted(days, -horizon * steps))
     rows = np.unique(np.searchsorted(days, days[rows]))[::-1]  # rows with one timestamp stay together
     rows = rows[rows > 0]
-    return list(times.iloc[rows]), horizon or (-days[rows[0] - 1] if len(rows) else -days[0] or 1.0)
+    if horizon is None:
+        last_row_before = rows[0] - 1 if len(rows) else 0
+        horizon = -days[last_row_before] or 1.0
+    return list(times.iloc[rows]), horizon
 
 
 def examples(
@@ -46,24 +50,27 @@ def examples(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs with their signals, `hit` and `weight`; and a row on each window that they come from."""
     parts: list[pd.DataFrame] = []
-    windows: list[tuple[pd.Timestamp, pd.Timestamp, int, int]] = []
+    windows: list[tuple] = []
+    n_users = 0
+    all_rows = history.all_rows.interactions
     for start in starts:
         then = History(history.all_rows.before(start), start)
-        rows = history.all_rows.interactions
-        rows = rows[(rows["time"] >= start) & ((rows["time"] - start) / DAY <= horizon)]
+        rows = all_rows[then.days_after_now(all_rows["time"]) <= horizon]
+        rows = rows[rows["time"] >= start]
         unseen = _unseen_candidates(history, then, rows, horizon)
-        hits = _hits(then, unseen, rows[rows["rating"] >= min_rating] if "rating" in rows else rows)
+        liked = rows[rows["rating"] >= min_rating] if "rating" in rows else rows
+        hits = _hits(then, unseen, liked)
         users = np.flatnonzero(np.diff(hits.indptr))
-        users = users[
-            np.argsort(seeded_hashes(then.users[users], seed, str(len(windows))))[:_USERS_PER_WINDOW]
-        ]
+        random_order = np.argsort(seeded_hashes(then.users[users], seed, str(len(windows))))
+        users = users[random_order[:_USERS_PER_WINDOW]]
         if len(users):
             parts += _sample(snapshot(then, unseen), users, hits, [seed, len(windows)])
             windows.append((start, rows["time"].max(), len(users), hits[users].nnz))
-        if sum(window[2] for window in windows) >= _ENOUGH_USERS:
+            n_users += len(users)
+        if n_users >= _ENOUGH_USERS:
             break
-    table = pd.DataFrame(windows, columns=["start", "last row", "users", "hits"])
-    return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"hit": [], "weight": []}), table
+    pairs = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame({"hit": [], "weight": []})
+    return pairs, pd.DataFrame(windows, columns=["start", "last row", "users", "hits"])
 
 
 def _unseen_candidates(history: History, then: History, rows: pd.DataFrame, horizon: float) -> np.ndarray:
@@ -78,10 +85,13 @@ def _unseen_candidates(history: History, then: History, rows: pd.DataFrame, hori
 def _hits(then: History, unseen: np.ndarray, rows: pd.DataFrame) -> sparse.csr_array:
     """Known users by candidates: the pairs of `rows` that were new."""
     items = then.items[: then.n_seen].append(then.items[unseen])
-    user, item = then.users.get_indexer(rows["user"]), items.get_indexer(rows["item"])
-    shape, known = (then.n_users, len(items)), user >= 0
-    taken = sparse.csr_array((np.ones(known.sum(), bool), (user[known], item[known])), shape=shape)
-    return taken > sparse.csr_array((np.ones(len(then.user), bool), (then.user, then.item)), shape=shape)
+    user = then.users.get_indexer(rows["user"])
+    item = items.get_indexer(rows["item"])
+    known = user >= 0
+    shape = (then.n_users, len(items))
+    in_window = sparse.csr_array((np.ones(known.sum(), bool), (user[known], item[known])), shape=shape)
+    before = sparse.csr_array((np.ones(len(then.user), bool), (then.user, then.item)), shape=shape)
+    return in_window > before
 
 
 def _sample(
@@ -91,19 +101,22 @@ def _sample(
 
     def of_block(first: int) -> pd.DataFrame:
         block = users[first : first + snapshot.users_per_block]
-        is_hit, chance = hits[block].toarray().T, np.empty((hits.shape[1], len(block)), np.float32)
+        is_hit = hits[block].toarray().T
+        chance = np.empty(is_hit.shape, np.float32)
 
         def choose(blend: np.ndarray) -> np.ndarray:
             np.exp(blend, out=chance)
-            chance[snapshot.pair_signals.own(block)] = 0
+            chance[snapshot.pair_signals.taken(block)] = 0
             np.multiply(chance, _MISSES_PER_USER / chance.sum(axis=0), out=chance)
-            return is_hit | (np.random.default_rng([*seed, first]).random(chance.shape, np.float32) < chance)
+            draws = np.random.default_rng([*seed, first]).random(chance.shape, np.float32)
+            return is_hit | (draws < chance)
 
         _, item, user, signals = snapshot.pairs(block, FIRST_GUESS, choose)
         hit = is_hit[item, user]
         # Between counting every hit alike, as precision does, and every user alike, as recall does.
-        weight = np.where(hit, np.sqrt(10 / is_hit.sum(axis=0))[user], 1 / np.minimum(chance[item, user], 1))
-        return signals.assign(hit=hit, weight=weight)
+        hit_weight = np.sqrt(10 / is_hit.sum(axis=0))[user]
+        miss_weight = 1 / np.minimum(chance[item, user], 1)
+        return signals.assign(hit=hit, weight=np.where(hit, hit_weight, miss_weight))
 
     firsts = range(0, len(users), snapshot.users_per_block)
     ranges = in_threads(lambda start, stop: [of_block(first) for first in firsts[start:stop]], len(firsts))

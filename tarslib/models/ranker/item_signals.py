@@ -10,7 +10,7 @@ from tarslib.core.times import DAY
 from tarslib.models.history import History
 from tarslib.models.recency import halved
 
-Signals = dict[str, np.ndarray]
+type Signals = dict[str, np.ndarray]
 
 
 class Past:
@@ -20,8 +20,12 @@ class Past:
     """
 
     def __init__(self, history: History, items: np.ndarray, horizon: float, without: Collection[str]) -> None:
-        self.history, self.items, self.without = history, items, without
-        self.user, self.item, self.n_seen = history.user, history.item, history.n_seen
+        self.history = history
+        self.items = items
+        self.without = without
+        self.user = history.user
+        self.item = history.item
+        self.n_seen = history.n_seen
         self.age = (history.age - history.age.min()) / horizon
         self.first_seen = _oldest(self.item, self.age, len(items))
         self.joined = _oldest(self.user, self.age, history.n_users)
@@ -57,7 +61,7 @@ class Past:
 
     @property
     def liking(self) -> np.ndarray:
-        """Each rating less its user's mean, in standard deviations of all ratings."""
+        """Each rating minus its user's mean, in standard deviations of all ratings."""
         rating = self.history.rating
         return (rating - self.user_means(rating, np.inf)[self.user]) / (rating.std() or 1)
 
@@ -68,7 +72,8 @@ def item_signals(past: Past, words: sparse.csr_array) -> Signals:
     if "popularity" not in past.without:
         signals |= _popularity(past)
     if "age" not in past.without:
-        is_unseen, youth = past.counts == 0, np.exp2(-np.clip(past.item_age, 0, 50))
+        is_unseen = past.counts == 0
+        youth = np.exp2(-np.clip(past.item_age, 0, 50))
         signals |= {
             "age": past.item_age,
             "youth": youth,
@@ -79,10 +84,11 @@ def item_signals(past: Past, words: sparse.csr_array) -> Signals:
             "unseen and old": is_unseen * (1 - youth),
         }
     if "text" not in past.without:
-        recent, ever = past.shares(past.weights(1 / 2)), past.popularity
+        recent = past.shares(past.weights(1 / 2))
         is_new = (past.counts > 0) & (past.first_seen < 1)
-        hot, usual, hot_new, new = (_likeness(words, own) for own in (recent, ever, recent * is_new, is_new))
-        signals |= {"hot words": hot, "rising words": hot - usual, "hot new words": hot_new - new}
+        signals["hot words"] = _likeness(words, recent)
+        signals["rising words"] = signals["hot words"] - _likeness(words, past.popularity)
+        signals["hot new words"] = _likeness(words, recent * is_new) - _likeness(words, is_new)
     if "ratings" not in past.without:
         signals["liked"] = past.by_item(past.liking) / (past.counts + 10)
     return signals
@@ -119,10 +125,8 @@ def _popularity(past: Past) -> Signals:
     signals["long trend"] = (signals["popularity 0.5"] + 1) / (past.popularity + 1)
     if "age" not in past.without:
         # A young item has had less time to gather rows. Users who act at one instant count for less.
-        life, together = (
-            np.clip(past.item_age, past.first_seen, past.first_seen + 1),
-            _group_sizes(past.item, past.age),
-        )
+        life = np.clip(past.item_age, past.first_seen, past.first_seen + 1)
+        together = _group_sizes(past.item, past.age)
         for scale in (1 / 8, 1 / 2):
             pace = past.shares(past.weights(scale) / np.sqrt(together))
             signals[f"pace {scale:g}"] = pace / (1.05 - np.exp2(-life / scale))

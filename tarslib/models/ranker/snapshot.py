@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tarslib.models.history import History
-from tarslib.models.ranker.item_signals import Past, item_signals, user_signals
+from tarslib.models.ranker.item_signals import Past, Signals, item_signals, user_signals
 from tarslib.models.ranker.pair_signals import PairSignals
 
 # The blend before it has learned anything. Its other signals, all those of items, start at 0.
 FIRST_GUESS = {"text": 0.7, "ridge": 0.5, "neighbours": 0.5, "popularity 0.5": 0.5, "youth": 1.0}
+_SCORES_PER_BLOCK = 2**23
 
 
 class Pairs(NamedTuple):
@@ -42,10 +43,17 @@ class Snapshot:
         self.pair_signals = PairSignals(past, language)
         self.item_signals = _squashed(item_signals(past, self.pair_signals.words), len(past.items))
         self.user_signals = _squashed(user_signals(past), history.n_users)
-        self.first_seen, self.stride = past.first_seen, past.age.max() + 1
-        self.row_keys = np.sort(past.user * self.stride + past.age)  # by user, then by age
-        self.n_blended = ("text" not in without) + 2 * ("neighbours" not in without)
-        self.users_per_block = int(np.clip(2**23 // len(past.items) // 16 * 16, 16, 64))
+        self.first_seen = past.first_seen
+        # One number sorts the rows by user, and then by age.
+        self.stride = past.age.max() + 1
+        self.row_keys = np.sort(past.user * self.stride + past.age)
+        self.n_blended = 0
+        if "text" not in without:
+            self.n_blended += 1
+        if "neighbours" not in without:
+            self.n_blended += 2
+        users_that_fit = _SCORES_PER_BLOCK // len(past.items)
+        self.users_per_block = int(np.clip(users_that_fit // 16 * 16, 16, 64))
 
     @property
     def blended(self) -> list[str]:
@@ -59,10 +67,10 @@ class Snapshot:
         """Blend with these weights, and get every signal of the pairs that `choose(blend)` marks."""
         signals = self.pair_signals.of(users)
         cheap = {name: np.arcsinh(values) for name, values in islice(signals, self.n_blended)}
-        alone = np.zeros(len(self.item_signals), np.float32)
+        of_items = np.zeros(len(self.item_signals), np.float32)
         for name, values in self.item_signals.items():
-            alone += np.float32(weights.get(name, 0)) * values.to_numpy()
-        blend = np.tile(alone[:, None], len(users))
+            of_items += np.float32(weights.get(name, 0)) * values.to_numpy()
+        blend = np.tile(of_items[:, None], len(users))
         for name, values in cheap.items():
             blend += np.float32(weights[name]) * values
 
@@ -73,26 +81,23 @@ class Snapshot:
             columns |= {name: np.arcsinh(values.take(chosen)) for name, values in signals}
             columns |= {name: values.to_numpy()[item] for name, values in self.item_signals.items()}
             columns |= {name: values.to_numpy()[users[user]] for name, values in self.user_signals.items()}
-            if "age" in columns:
-                columns["unusual age"] = np.abs(columns["age"] - columns["usual age"])
-            if "age" in columns and "idle" in columns:
-                columns |= self._chances(
-                    users[user], item, np.sinh(columns["age"]) - np.sinh(columns["idle"])
-                )
+            columns |= self._age_signals(columns, users[user], item)
         return Pairs(blend, item, user, pd.DataFrame(columns))
 
-    def _chances(self, user: np.ndarray, item: np.ndarray, lead: np.ndarray) -> dict[str, np.ndarray]:
+    def _age_signals(self, known: Signals, user: np.ndarray, item: np.ndarray) -> Signals:
         """An item that the user has long passed over differs from one that came after their last row."""
-        newest, oldest = (
-            np.searchsorted(self.row_keys, user * self.stride + age) for age in (0, self.first_seen[item])
-        )
-        return {
-            "rows since item": np.arcsinh(oldest - newest, dtype=np.float32),
-            "out before last row": np.arcsinh(4 * lead),
-        }
+        if "age" not in known:
+            return {}
+        signals = {"unusual age": np.abs(known["age"] - known["usual age"])}
+        if "idle" in known:
+            newest_row = np.searchsorted(self.row_keys, user * self.stride)
+            row_before_item = np.searchsorted(self.row_keys, user * self.stride + self.first_seen[item])
+            signals["rows since item"] = np.arcsinh(row_before_item - newest_row, dtype=np.float32)
+            lead = np.sinh(known["age"]) - np.sinh(known["idle"])
+            signals["out before last row"] = np.arcsinh(4 * lead)
+        return signals
 
 
-def _squashed(signals: Mapping[str, np.ndarray], n_rows: int) -> pd.DataFrame:
-    return pd.DataFrame(
-        {name: np.arcsinh(values) for name, values in signals.items()}, range(n_rows), dtype=np.float32
-    )
+def _squashed(signals: Signals, n_rows: int) -> pd.DataFrame:
+    squashed = {name: np.arcsinh(values) for name, values in signals.items()}
+    return pd.DataFrame(squashed, range(n_rows), dtype=np.float32)

@@ -1,5 +1,6 @@
 """TimeRanker: a ranker that learns from the log's own past what comes next."""
 
+import math
 from collections.abc import Collection
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from tarslib.core.progress import progress
 from tarslib.core.times import Duration, in_days, show_days
 from tarslib.models.base import Recommender
 from tarslib.models.history import History
+from tarslib.models.queries import Queries
 from tarslib.models.ranker.examples import examples, plan_windows
 from tarslib.models.ranker.logistic import fit_logistic
 from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
@@ -88,10 +90,13 @@ class TimeRanker(Recommender):
         with one_blas_thread():
             windows = progress(starts, "Windows")
             pairs, self.windows_ = examples(history, windows, horizon, min_rating, snapshot, self.seed)
-            self._signals = snapshot(history, np.append(np.arange(history.n_seen, len(history.items)), -1))
-            hit, weight = pairs.pop("hit").to_numpy(bool), pairs.pop("weight").to_numpy()
+            unseen_and_unknown = np.append(np.arange(history.n_seen, len(history.items)), -1)
+            self._signals = snapshot(history, unseen_and_unknown)
+            hit = pairs.pop("hit").to_numpy(bool)
+            weight = pairs.pop("weight").to_numpy()
             self.blend_ = pd.Series(FIRST_GUESS, name="weight").reindex(self._signals.blended, fill_value=0.0)
-            self.trees_, self._threshold = None, np.inf
+            self.trees_ = None
+            self._threshold = np.inf
             if hit.any():
                 self.blend_ = fit_logistic(pairs, hit, weight, self.blend_)[0]
             if "trees" not in without and hit.sum() >= _HITS_FOR_TREES:
@@ -105,7 +110,9 @@ class TimeRanker(Recommender):
         parts: list[Any] = list(self.without) if pd.api.types.is_list_like(self.without) else [self.without]
         for part in parts:
             check_choice("part", part, self.PARTS)
-        return frozenset(parts + ["ratings"] * (not history.train.has_ratings))
+        if not history.train.has_ratings:
+            parts.append("ratings")
+        return frozenset(parts)
 
     def _fit_second_stage(self, pairs: pd.DataFrame, hit: np.ndarray, weight: np.ndarray) -> None:
         from sklearn.ensemble import HistGradientBoostingClassifier
@@ -114,7 +121,9 @@ class TimeRanker(Recommender):
         order = np.argsort(-blend, kind="stable")
         n_above = np.cumsum(np.where(hit, 1, weight)[order]) / self.windows_["users"].sum()
         kept = np.sort(order[n_above <= _SHORTLIST])
-        pairs, hit, weight = pairs.iloc[kept], hit[kept], weight[kept]
+        pairs = pairs.iloc[kept]
+        hit = hit[kept]
+        weight = weight[kept]
         if hit.all() or not hit.any():
             return
         self._threshold = blend[kept].min()
@@ -135,15 +144,25 @@ class TimeRanker(Recommender):
 
     def _with_linear_score(self, pairs: pd.DataFrame) -> np.ndarray:
         """Trees are poor at sums, so they get the best one as a last column."""
-        (weights, intercept), signals = self._linear, pairs.to_numpy(float)
+        weights, intercept = self._linear
+        signals = pairs.to_numpy(float)
         return np.column_stack([signals, signals @ weights.to_numpy() + intercept])
 
     def scorer(self, items: pd.Index) -> Scorer:
+        """Each user is scored once, as of `now`, however often they ask."""
         codes = self.history_.item_codes(items)
-        return lambda queries: self._score_table(self.history_.user_codes(queries.users), codes)
+
+        def score(queries: Queries) -> np.ndarray:
+            users = self.history_.user_codes(queries.users)
+            position, distinct_users = pd.factorize(users)
+            scores = self._score_table(distinct_users, codes)
+            return scores if len(distinct_users) == len(users) else scores[position]
+
+        return score
 
     def _score_table(self, users: np.ndarray, items: np.ndarray) -> np.ndarray:
-        scores, step = np.empty((len(users), len(items)), np.float32), self._signals.users_per_block
+        scores = np.empty((len(users), len(items)), np.float32)
+        step = self._signals.users_per_block
         is_asked = np.zeros((len(self.history_.items) + 1, 1), bool)
         is_asked[items] = True
         openmp = ThreadpoolController().select(user_api="openmp")
@@ -151,19 +170,20 @@ class TimeRanker(Recommender):
         def fill(start: int, stop: int) -> None:
             with openmp.limit(limits=1):  # holds for this thread alone
                 for first in range(start * step, stop * step, step):
-                    scores[first : first + step] = self._score_block(users[first : first + step], is_asked)[
-                        items
-                    ].T
+                    block = slice(first, first + step)
+                    scores[block] = self._score_block(users[block], is_asked)[items].T
 
         with one_blas_thread():
-            in_threads(fill, -(-len(users) // step))
+            in_threads(fill, math.ceil(len(users) / step))
         return scores
 
     def _score_block(self, users: np.ndarray, is_asked: np.ndarray) -> np.ndarray:
         """All items by these users."""
-        scores, item, user, pairs = self._signals.pairs(
-            users, self.blend_.to_dict(), lambda blend: (blend >= self._threshold) & is_asked & (users >= 0)
-        )
+
+        def shortlist(blend: np.ndarray) -> np.ndarray:
+            return (blend >= self._threshold) & is_asked & (users >= 0)
+
+        scores, item, user, pairs = self._signals.pairs(users, self.blend_.to_dict(), shortlist)
         if self.trees_ is not None and len(pairs):
             signals = self._with_linear_score(pairs)
             log_odds = (self.trees_.decision_function(signals) + signals[:, -1]) / 2

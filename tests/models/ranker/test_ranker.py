@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 import tarslib as tl
 from tarslib.models import DecayPopularity, TimeRanker
 from tarslib.models.history import History
-from tarslib.models.ranker import examples, logistic, pair_signals
+from tarslib.models.ranker import examples, logistic
 from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.text import tfidf_matrix
 from tests.logs import day, log_of, small_frames
@@ -59,7 +59,7 @@ def test_the_blends_signals_follow_their_formulas(fold):
         return weights - np.diag(np.diag(weights))
 
     long, counts = rows(4), (rows(1) > 0).sum(axis=0)
-    penalty = pair_signals._PENALTY * (long[long > 0] ** 2).mean()
+    penalty = 300 * (long[long > 0] ** 2).mean()
     ridge = np.linalg.solve(long @ long.T + penalty * np.eye(len(long)), long @ long.T).T
     alike = of_others(rows(1) / np.sqrt(counts + 3) @ long.T / (np.linalg.norm(long, axis=1) + 0.5))
     words = tfidf_matrix(history).toarray()[: history.n_seen]
@@ -82,7 +82,7 @@ def test_the_logistic_fit_is_the_minimum_of_its_loss():
     hit, guess = rng.random(5_000) < 1 / (1 + np.exp(3 - 2 * signals[0].to_numpy())), pd.Series([0.0, 1, 0])
     slopes, intercept = logistic.fit_logistic(signals, hit, weight, guess)
     errors = weight * (1 / (1 + np.exp(-signals @ slopes - intercept)) - hit)
-    np.testing.assert_allclose(errors @ signals, logistic._PULL * (guess - slopes), atol=5)
+    np.testing.assert_allclose(errors @ signals, 350 * (guess - slopes), atol=5)
     assert abs(errors.sum()) < 5
     assert slopes[0] > 0.8 and 0.1 < slopes[1] < 0.6
 
