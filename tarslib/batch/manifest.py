@@ -23,7 +23,14 @@ MANIFEST = "manifest.json"
 FORMAT = 2  # a manifest with no "format" has format 1
 
 # Parameters that tarslib's notebooks gained after format 1, with the values that do what they did then.
-_VALUES_IN_FORMAT_1 = {"protocol": "paper", "tuned_file": ""}
+_VALUES_IN_FORMAT_1: dict[str, Any] = {
+    "protocol": "paper",
+    "thorough": True,
+    "tuned_file": "",
+    "where": {},
+    "anonymous": "",
+    "keep_columns": [],
+}
 
 
 def new_manifest(files: list[str], **content: Any) -> Manifest:

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from tarslib.batch.manifest import differences, jobs_to_repeat, read_run_to_repeat, repeat_command
+from tarslib.batch.notebooks import Notebook
 from tests.batch.tiny import RELEASED_RESULTS, contents, entries, printed, write_notebook
-from tests.project.repository import call
+from tests.project.repository import NOTEBOOKS, call
 
 
 def test_a_repeat_keeps_the_first_run_and_says_what_has_changed(command, shipped):
@@ -94,6 +95,17 @@ def test_a_users_own_notebook_gets_no_values_that_are_meant_for_tarslibs():
     Path("manifest.json").write_text(json.dumps(manifest))
     [job] = jobs_to_repeat(read_run_to_repeat(Path("manifest.json")), {})
     assert job.parameters == {"protocol": "https"}
+
+
+def test_every_parameter_that_is_newer_than_the_release_has_a_value_for_its_runs(shipped):
+    released = {name for entry in entries(RELEASED_RESULTS) for name in entry["parameters"]}
+    released |= {"text_cutoff", "n_folds", "n_topics", "language", "output_dir"}
+    manifest = json.loads((RELEASED_RESULTS / "manifest.json").read_bytes())
+    paths = [path.copy_into(shipped) for path in NOTEBOOKS[:12]]
+    manifest["notebooks"] = [{"name": path.stem, "path": None, "parameters": {}} for path in paths]
+    Path("manifest.json").write_text(json.dumps(manifest))
+    for path, entry in zip(paths, read_run_to_repeat(Path("manifest.json"))["notebooks"], strict=True):
+        assert entry["parameters"].keys() == Notebook(path).parameters.keys() - released, path.name
 
 
 @pytest.mark.notebooks
