@@ -132,7 +132,7 @@ class Results:
         `compare` at this `alpha` finds it better or worse. With `test="wilcoxon"`, `wilcoxon` decides.
         """
         check_alpha(alpha)
-        tests = {"sign-flip": Panel.compare, "wilcoxon": Panel.wilcoxon}
+        tests = {"sign-flip": Panel.sign_flip_test, "wilcoxon": Panel.wilcoxon}
         check_choice("test", test, tests)
         names = [] if baselines is None else _chosen("baseline", baselines, self.models)
         comparisons = {}

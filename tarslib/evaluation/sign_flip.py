@@ -5,8 +5,8 @@ the chance that random signs give a total as far from zero as the real one. That
 not sampled, so it needs no seed and can be as small as any `alpha`.
 """
 
+from functools import lru_cache
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,14 +19,6 @@ _SIGNS = np.array(list(product((-1.0, 1.0), repeat=_N_LARGEST)))
 # Numbers that are this close, relative to the largest, differ by rounding alone.
 _DECIMALS = 9
 _TOLERANCE = 10.0**-_DECIMALS
-
-
-class Estimate(NamedTuple):
-    """An interval and a p-value. The interval excludes zero exactly when p < alpha."""
-
-    low: float
-    high: float
-    p: float
 
 
 def p_value(differences: np.ndarray) -> float:
@@ -47,24 +39,24 @@ def p_value(differences: np.ndarray) -> float:
     return min(1.0, 2 * chance)
 
 
-def estimate(parts: np.ndarray, shares: np.ndarray, alpha: float) -> Estimate:
-    """Test the difference `parts.sum()`, and find every true difference that the test would not reject.
+def interval(parts: np.ndarray, shares: np.ndarray, p: float, alpha: float) -> tuple[float, float]:
+    """Every true difference that the test would not reject. It excludes zero exactly when p < alpha.
 
     parts: what each user adds to the difference. For a plain mean of n users, their difference over n.
     shares: each user's weight in the mean, above 0 and 1 in all. For a plain mean, 1 / n.
+    p: the `p_value` of the parts.
 
     A true difference d is tested on `parts - d * shares`.
     """
-    p = p_value(parts)
     if 2 * 0.5 ** len(parts) >= alpha:
         # Even if all of these few users agreed, that would not be rare enough to reject anything.
-        return Estimate(-np.inf, np.inf, p)
-    low = _lower_end(parts, shares, alpha, p)
-    high = 0.0 - _lower_end(-parts, shares, alpha, p)  # a bare minus would turn 0.0 into -0.0
-    return Estimate(low, high, p)
+        return -np.inf, np.inf
+    low = _lower_end(parts, shares, p, alpha)
+    high = 0.0 - _lower_end(-parts, shares, p, alpha)  # a bare minus would turn 0.0 into -0.0
+    return low, high
 
 
-def _lower_end(parts: np.ndarray, shares: np.ndarray, alpha: float, p: float) -> float:
+def _lower_end(parts: np.ndarray, shares: np.ndarray, p: float, alpha: float) -> float:
     """The smallest true difference that the test does not reject."""
     from scipy.optimize import brentq
     from scipy.special import ndtri
@@ -111,20 +103,26 @@ def _exact_chance(sizes: np.ndarray, total: float) -> float | None:
 
 def _distribution(sizes: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     """Every total that random signs can give, in order, and its chance. None if there are too many."""
-    from scipy.stats import binom
-
     totals = np.zeros(1)
     chances = np.ones(1)
     for size, count in zip(sizes, counts, strict=True):
         if len(totals) * (count + 1) > _MOST_TOTALS:
             return None
-        n_positive = np.arange(count + 1)
-        all_totals = np.add.outer(size * (2 * n_positive - count), totals).ravel()
-        all_chances = np.outer(binom.pmf(n_positive, count, 0.5), chances).ravel()
+        sign_sums = np.arange(-count, count + 1, 2)
+        all_totals = np.add.outer(size * sign_sums, totals).ravel()
+        all_chances = np.outer(_binomial_chances(count), chances).ravel()
         _, first, group = np.unique(all_totals.round(_DECIMALS), return_index=True, return_inverse=True)
         totals = all_totals[first]
         chances = np.bincount(group, all_chances)
     return totals, chances
+
+
+@lru_cache(maxsize=64)
+def _binomial_chances(n_signs: int) -> np.ndarray:
+    """The chance that 0, 1, 2 ... of these random signs are positive."""
+    from scipy.stats import binom
+
+    return binom.pmf(np.arange(n_signs + 1), n_signs, 0.5)
 
 
 def _approximate_chance(sizes: np.ndarray, total: float) -> float:

@@ -67,19 +67,30 @@ class Panel:
         return stats.t.isf(alpha / 2, n_users - 1) * np.sqrt(variances)
 
     def compare(self, baseline: str, alpha: float) -> pd.DataFrame:
+        """`sign_flip_test`, with its interval for each difference."""
+        table = self.sign_flip_test(baseline, alpha)
+        intervals = []
+        for model, p in zip(table["model"], table["p"], strict=True):
+            parts, shares = self._paired(model, baseline)
+            intervals.append(sign_flip.interval(parts, shares, p, alpha))
+        low, high = np.reshape(intervals, (-1, 2)).T
+        table.insert(table.columns.get_loc("p"), "low", low)
+        table.insert(table.columns.get_loc("p"), "high", high)
+        return table
+
+    def sign_flip_test(self, baseline: str, alpha: float) -> pd.DataFrame:
         """The sign-flip test of each other model against the baseline, with Holm's correction."""
         check_alpha(alpha)
         others = self._others(baseline)
-        estimates = [sign_flip.estimate(*self._paired(model, baseline), alpha) for model in others]
-        low, high, p = np.reshape(estimates, (-1, 3)).T
+        p = np.empty(len(others))
+        for index, model in enumerate(others):
+            parts, _ = self._paired(model, baseline)
+            p[index] = sign_flip.p_value(parts)
         p_holm = holm(p)
         gains = self.metric.sign * self._differences(baseline)
         note = f"p < {alpha:g} only before the correction for {len(others)} models"
         table = self._comparison(
-            baseline,
-            alpha,
-            test={"low": low, "high": high, "p": p, "p_holm": p_holm},
-            verdicts=_verdicts(gains, p_holm < alpha),
+            baseline, alpha, {"p": p, "p_holm": p_holm}, _verdicts(gains, p_holm < alpha)
         )
         return table.assign(note=np.where((p < alpha) & (p_holm >= alpha), note, ""))
 
@@ -88,7 +99,7 @@ class Panel:
         check_alpha(alpha)
         tests = [_signed_rank_test(gains) for gains in self._user_gains(baseline).T]
         rank_sums, p = np.reshape(tests, (-1, 2)).T
-        return self._comparison(baseline, alpha, test={"p": p}, verdicts=_verdicts(rank_sums, p < alpha))
+        return self._comparison(baseline, alpha, {"p": p}, _verdicts(rank_sums, p < alpha))
 
     def _comparison(
         self, baseline: str, alpha: float, test: dict[str, np.ndarray], verdicts: np.ndarray

@@ -27,7 +27,8 @@ def miss_rate(kind, n_users, n_trials, alpha=0.05):
     shares = np.full(n_users, 1 / n_users)
     misses = 0
     for _ in range(n_trials):
-        low, high, _ = sign_flip.estimate(draw(rng, n_users) * shares, shares, alpha)
+        parts = draw(rng, n_users) * shares
+        low, high = sign_flip.interval(parts, shares, sign_flip.p_value(parts), alpha)
         misses += not low <= truth <= high
     return misses / n_trials
 

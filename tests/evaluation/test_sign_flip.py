@@ -6,13 +6,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from tarslib.evaluation.sign_flip import estimate, p_value
+from tarslib.evaluation.sign_flip import interval, p_value
 from tests.evaluation.simulation import miss_rate
 
 
 def of_mean(differences, alpha=0.05):
     shares = np.full(len(differences), 1 / len(differences))
-    return estimate(np.array(differences) * shares, shares, alpha)
+    parts = np.array(differences) * shares
+    p = p_value(parts)
+    return (*interval(parts, shares, p, alpha), p)
 
 
 def by_every_pattern(differences):
@@ -22,8 +24,8 @@ def by_every_pattern(differences):
 
 @pytest.mark.parametrize(("wins", "ties", "losses"), [(11, 0, 3), (11, 5000, 3), (6, 9, 0), (530, 70, 470)])
 def test_differences_of_one_size_give_the_sign_test(wins, ties, losses):
-    found = of_mean(np.repeat([0.1, 0, -0.1], [wins, ties, losses]))
-    assert found.p == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
+    p = p_value(np.repeat([0.1, 0, -0.1], [wins, ties, losses]))
+    assert p == pytest.approx(stats.binomtest(wins, wins + losses).pvalue)
 
 
 @pytest.mark.parametrize("seed", range(4))
