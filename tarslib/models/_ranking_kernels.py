@@ -115,7 +115,7 @@ def offer_items(
                 if np.isnan(score):
                     return True
                 key = pair_hash(user_keys[query], item_keys[item])
-                if _beats(score, key, best[0], keys[0]):
+                if score > -np.inf and _beats(score, key, best[0], keys[0]):
                     _replace_worst(best, keys, items, len(items), score, key, item)
         next_hidden[query] = position
     return False
@@ -165,4 +165,4 @@ def rank_targets(
                 item = hidden[position]
                 if row[item] >= score:
                     n_better -= _beats(row[item], pair_hash(user_key, item_keys[item]), score, key)
-            ranks[slot] = n_better + 1
+            ranks[slot] = n_better + 1 if score > -np.inf else np.inf

@@ -19,9 +19,10 @@ class Adapter(Recommender):
 
     The model needs two methods:
 
-    `fit(train, now)` gets a Dataset with each (user, item) pair once, and never a row from `now` on.
+    `fit(train, now)` gets a Dataset with no row from `now` on. It has each (user, item) pair once, at its
+    last row. Only a log without ratings in which people repeat (`Dataset.has_repeats`) keeps every row.
     `score_items(users, items, time)` returns an array in the order asked for, or a DataFrame that is
-    labelled by user and item.
+    labelled by user and item. An item with a score of minus infinity is never listed.
 
     It may also say `needs_ratings = True`, `predicts_ratings = False` if its scores only rank, and
     `uses_time = False` if they ignore `time`, which makes `predict` faster.
@@ -79,8 +80,10 @@ class Adapter(Recommender):
 
     def _fit(self, history: History) -> None:
         check_model(self.model)
+        repeats_matter = not history.train.has_ratings and history.has_repeats
+        train = history.all_rows if repeats_matter else history.train
         # A copy, so that a model that writes into its tables changes nobody else's.
-        train = history.train.subset(slice(None), items=history.train.items.copy(deep=False))
+        train = train.subset(slice(None), items=train.items.copy(deep=False))
         self.model.fit(train, history.now)
 
     def scorer(self, items: pd.Index) -> Scorer:

@@ -16,6 +16,7 @@ class Queries:
     users, times: who asks, and when.
     rows: rows that arrived after the fit, by user and then by time.
     starts, stops: a query may see `rows[start:stop]`, which are its own user's rows from before its time.
+    is_live: whether the asker passes on newer rows at all, as a running system does.
 
     >>> times = pd.to_datetime(["2024-03-01", "2024-03-02", "2024-03-03"], utc=True)
     >>> clicks = pd.DataFrame({"user": "ann", "item": list("abc"), "time": times})
@@ -29,6 +30,7 @@ class Queries:
     rows: pd.DataFrame
     starts: np.ndarray
     stops: np.ndarray
+    is_live: bool
 
     @classmethod
     def of(
@@ -39,7 +41,7 @@ class Queries:
             times = pd.DatetimeIndex([times]).repeat(len(users))
         if rows is None or rows.empty:
             nothing = np.zeros(len(users), np.int64)
-            return cls(users, times, _NO_ROWS, nothing, nothing)
+            return cls(users, times, _NO_ROWS, nothing, nothing, is_live=rows is not None)
 
         query_user, distinct_users = pd.factorize(users)
         row_user = distinct_users.get_indexer(rows["user"])
@@ -49,7 +51,7 @@ class Queries:
         n_earlier = pd.DatetimeIndex(rows["time"]).as_unit("ns").searchsorted(times.as_unit("ns"))
         starts = row_keys.searchsorted(query_user * len(rows))
         stops = row_keys.searchsorted(query_user * len(rows) + n_earlier)
-        return cls(users, times, rows.take(order).reset_index(drop=True), starts, stops)
+        return cls(users, times, rows.take(order).reset_index(drop=True), starts, stops, is_live=True)
 
     def __len__(self) -> int:
         return len(self.users)
@@ -61,7 +63,9 @@ class Queries:
         last = stops.max(initial=0)
         first = starts.min(initial=last)
         rows = self.rows.iloc[first:last]
-        return Queries(self.users[block], self.times[block], rows, starts - first, stops - first)
+        return Queries(
+            self.users[block], self.times[block], rows, starts - first, stops - first, self.is_live
+        )
 
     def visible_rows(self) -> tuple[np.ndarray, np.ndarray]:
         """Each pair of a query and a row that it may see, as positions in the queries and in `rows`."""

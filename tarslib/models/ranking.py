@@ -41,7 +41,7 @@ type Scorer = Callable[[Queries], np.ndarray | Product]
 class Ranking(NamedTuple):
     """Each query's best items as positions in the candidates (-1 past the last), with their scores.
 
-    `target_ranks` has a rank from 1 for each row of `targets`, or infinity if that item is no candidate.
+    `target_ranks` has a rank from 1 for each row of `targets`, or infinity for one that is not listed.
     """
 
     top: np.ndarray
@@ -62,6 +62,7 @@ def rank(
 ) -> Ranking:
     """The best `n` candidates for each query. Memory is needed for one block of queries at a time.
 
+    score: gives the candidates' scores. An item with a score of minus infinity is never listed.
     taken: the training rows. A list holds no item that its user has in these, or in the query's newer rows.
         With None, lists may hold the user's own items.
     targets: distinct rows of `query` (a position) and `item`, whose place in the whole list is wanted. None

@@ -52,7 +52,6 @@ class Clock(tl.models.Recommender):
 def test_two_methods_are_enough_for_predict_and_recommend():
     data = log_of([(1, 1, 0), (1, 1, 1), (2, 2, 0), (2, 3, 0)])
     model = Adapter(Clock()).fit(data, now=day(4))
-    assert model.model.n_rows_ == 3
     rows = pd.DataFrame({"user": [1, 2, 1], "item": [3, 1, 2], "time": day([9, 9, 19])})
     np.testing.assert_allclose(model.predict(rows), [103.1, 201.1, 102.2])
     assert model.recommend(n=5, repeats=False)[["user", "item"]].to_numpy().tolist() == [
@@ -60,6 +59,19 @@ def test_two_methods_are_enough_for_predict_and_recommend():
         [1, 2],
         [2, 1],
     ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "n_rows"),
+    [
+        ([(1, 1, 0), (1, 1, 1)], 2),
+        ([(1, 1, 0), (1, 1, 0.5)], 1),
+        ([(1, 1, 0, 5), (1, 1, 1, 2)], 1),
+    ],
+    ids=["bought again", "twice in a day", "rated again"],
+)
+def test_a_model_sees_repeats_only_where_people_come_back_for_things(rows, n_rows):
+    assert Adapter(Clock()).fit(log_of(rows), now=day(4)).model.n_rows_ == n_rows
 
 
 def test_a_users_model_cannot_be_fitted_on_the_future(data):

@@ -45,7 +45,12 @@ def some_taken(rng):
 def naive_lists(scores, is_taken, seed=0):
     draws = pair_draws(seeded_hashes(USERS, seed, "ties")[:, None], id_hashes(ITEMS)[None, :])
     best_first = np.lexsort((draws, scores))[:, ::-1]
-    return [order[~taken[order]].tolist() for order, taken in zip(best_first, is_taken, strict=True)]
+    is_listed = ~is_taken & (scores > -np.inf)
+    return [order[listed[order]].tolist() for order, listed in zip(best_first, is_listed, strict=True)]
+
+
+def place_in(whole_list, item):
+    return whole_list.index(item) + 1 if item in whole_list else np.inf
 
 
 def from_table(scores):
@@ -71,7 +76,7 @@ def test_lists_and_ranks_equal_a_naive_sort(kind, n):
     lists = naive_lists(scores, is_taken, seed=5)
     assert_lists(found, scores, lists)
     places = zip(targets["query"], ITEMS.get_indexer(targets["item"]), strict=True)
-    assert found.target_ranks.tolist() == [lists[query].index(item) + 1 for query, item in places]
+    assert found.target_ranks.tolist() == [place_in(lists[query], item) for query, item in places]
 
 
 @pytest.mark.parametrize("whole_list", [False, True])
