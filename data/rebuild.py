@@ -1,7 +1,7 @@
 """Rebuilds a bundled data set from its publishers' files. README.md, beside this file, says which they are.
 
 python data/rebuild.py movielens-pooled EDITION_OF_2015 EDITION_OF_2018
-python data/rebuild.py hep-th FOLDER
+python data/rebuild.py hep-th [FOLDER]
 python data/rebuild.py groceries FOLDER
 """
 
@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import tarslib as tl
+from tarslib.data.download import fetch
 
 DATA = Path(__file__).parent
 AFTER_THE_FIRST_EDITION = "2015-03-31"  # the edition of 2015 has no later rating
@@ -52,9 +53,9 @@ def users_already_in(kept: pd.DataFrame, log: pd.DataFrame) -> pd.Index:
     return n_shared.index[n_shared > n_ratings[n_shared.index] / 2]
 
 
-def hep_th(folder: Path) -> Tables:
-    """All of it, as tarslib's reader parses the publisher's two files."""
-    data = tl.load(folder)
+def hep_th(folder: Path | None = None) -> Tables:
+    """All of it, as tarslib's reader parses the publisher's two files. With no folder, it downloads them."""
+    data = tl.load(folder or fetch("hep-th"))
     return data.interactions, data.items
 
 
@@ -91,7 +92,7 @@ if __name__ == "__main__":
     builders = {"movielens-pooled": movielens_pooled, "hep-th": hep_th, "groceries": groceries}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("name", choices=builders)
-    parser.add_argument("folders", nargs="+", type=Path, help="where the publishers' files are")
+    parser.add_argument("folders", nargs="*", type=Path, help="where the publishers' files are")
     arguments = parser.parse_args()
     save(arguments.name, *builders[arguments.name](*arguments.folders))
     print(tl.load(arguments.name))

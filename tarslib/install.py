@@ -36,6 +36,8 @@ IN_CLONE = (CLONE / ".python-version").is_file()
 STATE_FILE = "tarslib-install.json"
 # The client for conda-forge. Its interface still changes from one release to the next.
 RATTLER = "py-rattler~=0.30.2"
+# The libraries that gensim needs. Their latest releases reach pip first.
+LEFT_TO_PIP = ("numpy", "scipy", "six", "smart_open", "wrapt")
 
 
 def main() -> None:
@@ -184,8 +186,7 @@ async def fill_from_conda_forge(folder: Path, version: str, cache: Path) -> None
             gateway=rattler.Gateway(cache_dir=cache),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        # These two are left to pip, which always has their latest releases.
-        packages = [package for package in packages if package.name.normalized not in ("numpy", "scipy")]
+        packages = [package for package in packages if package.name.normalized not in LEFT_TO_PIP]
         empty(folder)  # only now, so that a missing network does not cost a working environment
         await rattler.install(packages, folder / "conda", cache_dir=cache, show_progress=sys.stderr.isatty())
     except Exception as error:  # rattler's errors have no common base class

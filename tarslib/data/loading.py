@@ -17,7 +17,7 @@ from tarslib.data.formats import TABLE_ENDINGS, read_table
 from tarslib.data.movielens import LAYOUTS, with_years_from_titles
 from tarslib.data.synthetic import synthetic_library
 
-NAMES = (*BUNDLED, "movielens-sample", "synthetic-library", *DOWNLOADS)
+NAMES = sorted({*BUNDLED, "movielens-sample", "synthetic-library", *DOWNLOADS})
 
 
 class _UnknownData(FileNotFoundError, ValueError):
