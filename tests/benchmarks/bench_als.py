@@ -17,7 +17,9 @@ from tarslib.models.ctr.als import factorise
 from tarslib.models.history import History
 from tests.benchmarks.harness import Race, median_seconds
 
-B, N_FACTORS, PEER = 0.01, 150, "implicit (conjugate gradient)"
+B = 0.01
+N_FACTORS = 150
+PEER = "implicit (conjugate gradient)"
 TIMED_SWEEPS = 8
 PEER_SWEEPS = 15  # its default
 
@@ -51,8 +53,12 @@ def loss(known, penalty, vectors):
 
 def citeulike_shape():
     """The paper's sizes with every item in use, and heavy tails on both sides."""
-    rng, n_users, n_items, n_rows = np.random.default_rng(0), 3_039, 210_137, 284_960
-    activity, appeal = 10 + rng.lognormal(3.6, 1.25, n_users), rng.pareto(2.0, n_items)
+    n_users = 3_039
+    n_items = 210_137
+    n_rows = 284_960
+    rng = np.random.default_rng(0)
+    activity = 10 + rng.lognormal(3.6, 1.25, n_users)
+    appeal = rng.pareto(2.0, n_items)
     user = rng.choice(n_users, n_rows, p=activity / activity.sum())
     item = np.r_[np.arange(n_items), rng.choice(n_items, n_rows - n_items, p=appeal / appeal.sum())]
     return sparse.csr_array((np.ones(n_rows), (user.astype(np.int32), item.astype(np.int32)))).sign()
@@ -76,7 +82,7 @@ def sweep_races(penalty=0.1):
 
 def same_loss_race(known, penalty):
     goal = loss(known, penalty, theirs(known, penalty, PEER_SWEEPS))
-    n_iter = 1 + np.flatnonzero(ours(known, penalty, PEER_SWEEPS)[2] <= goal)[0]
+    n_iter = 1 + np.flatnonzero(ours(known, penalty, PEER_SWEEPS).losses <= goal)[0]
     jobs = partial(ours, known, penalty, n_iter), partial(theirs, known, penalty, PEER_SWEEPS)
     (seconds, fitted), (peer, _) = median_seconds(*jobs, warm_up=False)
     losses = f"loss {loss(known, penalty, fitted):,.0f} in {n_iter} sweeps, {goal:,.0f} in {PEER_SWEEPS}"

@@ -4,6 +4,7 @@ Both sides get the same word counts, priors, starting topics, documents per upda
 is by document completion on the papers left out of the fit: theta from half of the words predicts the rest.
 """
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -11,8 +12,7 @@ from gensim.models import LdaModel, LdaMulticore
 
 import tarslib as tl
 from tarslib.models.text.lda import CompiledLda, seed_topics, settings_for
-from tarslib.models.text.tokens import as_language, read_tokens
-from tarslib.models.text.vocabulary import choose_vocabulary, count_terms
+from tarslib.models.text.terms import as_language, choose_vocabulary, count_terms, read_tokens
 from tests.benchmarks.harness import Race, median_seconds
 
 N_TOPICS = 150
@@ -27,15 +27,16 @@ def races() -> list[Race]:
     vocabulary = choose_vocabulary(tokens, np.flatnonzero(is_seen))
     counts = count_terms(tokens, slice(None), vocabulary)
     train = counts[np.random.default_rng(0).permutation(np.flatnonzero(is_seen))]
-    n_chunks = -(-train.shape[0] // 2000)
+    n_chunks = math.ceil(train.shape[0] / 2000)
     settings = settings_for(train, N_TOPICS) | {
         "passes": N_PASSES,
-        "chunksize": -(-train.shape[0] // n_chunks),
+        "chunksize": math.ceil(train.shape[0] / n_chunks),
         "id2word": dict(enumerate(vocabulary)),
         "random_state": 0,
         "eval_every": None,
     }
-    train_bags, all_bags = _bags(train), _bags(counts)
+    train_bags = _bags(train)
+    all_bags = _bags(counts)
 
     def ours(chunks_per_update):
         model = CompiledLda(**settings | {"chunksize": chunks_per_update * settings["chunksize"]})
@@ -71,7 +72,8 @@ def _perplexity(model, counts):
     shown.eliminate_zeros()
     hidden = (counts - shown).tocoo()
     gamma = model.inference(_bags(shown))[0]
-    theta, beta = gamma / gamma.sum(axis=1, keepdims=True), model.get_topics().T
+    theta = gamma / gamma.sum(axis=1, keepdims=True)
+    beta = model.get_topics().T
     chances = np.einsum("ij,ij->i", theta[hidden.row], beta[hidden.col])
     return np.exp(-np.average(np.log(chances), weights=hidden.data))
 

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 import tarslib as tl
-from tarslib.models.text import recall
+from tarslib.models.text import memo
 from tests.benchmarks.harness import median_seconds
 
 MODELS = sorted(name for name in tl.models.__all__ if name != "Recommender" and name[0].isupper())
@@ -31,7 +31,7 @@ def jobs(name, cutoff):
     results = tl.evaluate(baselines, fold, metrics)
 
     def topics():
-        recall._recent.clear()
+        memo.forget()
         tl.Topics().fit(fold.train).transform(fold.train)
 
     def use(model):

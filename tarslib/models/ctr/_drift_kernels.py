@@ -1,59 +1,89 @@
-"""The kernel for learned_drift.py."""
+"""The Kalman filter of `learned_drift.py`, run with many settings at once."""
 
 import numpy as np
 
 from tarslib.core.kernels import kernel
+
+_MAX_FADING = 30.0  # exp(-30) is as good as zero, and keeps the arithmetic clear of slow tiny numbers
+_MIN_LIFT = 1e-3  # the filter is linear, so it can predict a share of zero or less
 
 
 @kernel
 def add_log_likelihoods(
     start: int,
     stop: int,
-    spans: np.ndarray,
+    first_rows: np.ndarray,
+    end_rows: np.ndarray,
     item: np.ndarray,
     month: np.ndarray,
     theta: np.ndarray,
-    mean: np.ndarray,
-    filters: np.ndarray,
+    mean_theta: np.ndarray,
+    rates: np.ndarray,
+    lasting_shares: np.ndarray,
+    noises: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Fill `out`, users by filters. `filters` has three rows: the rates, lasting shares and noises.
+    """Fill `out`, users by filters. Filter f has `rates[f]`, `lasting_shares[f]` and `noises[f]`.
 
-    `spans` has each user's first row and the one past their last. The rows are in order of time.
+    A user's rows of `item` and `month` go from `first_rows[user]` up to `end_rows[user]`, in order of time.
+    The likelihood is relative to that of predicting `mean_theta` at every visit.
     """
-    n_topics, n = len(mean), filters.shape[1]
-    visit, fades, gains = np.empty(n_topics), np.empty(n), np.empty((2, n))
-    tastes = np.empty((n_topics, 2, n))  # the lasting and the passing part
-    doubts = np.empty((3, n))  # the variances of those two, and their covariance
+    n_topics = len(mean_theta)
+    n_filters = len(rates)
+    visit = np.empty(n_topics)
+    # What each filter believes about the two parts of the taste, and how unsure it is.
+    lasting_taste = np.empty((n_topics, n_filters))
+    passing_taste = np.empty((n_topics, n_filters))
+    lasting_variance = np.empty(n_filters)
+    passing_variance = np.empty(n_filters)
+    covariance = np.empty(n_filters)
+    # How much of the passing part is left since the last visit, and how far this visit moves each part.
+    fade = np.empty(n_filters)
+    lasting_gain = np.empty(n_filters)
+    passing_gain = np.empty(n_filters)
+
     for user in range(start, stop):
-        tastes[:] = 0.0
-        for f in range(n):
-            doubts[0, f], doubts[1, f], doubts[2, f] = filters[1, f], 1 - filters[1, f], 0.0
-        first, end = spans[user, 0], spans[user, 1]
-        while first < end:
-            visit[:], last = 0.0, first
-            while last < end and month[last] == month[first]:
+        lasting_taste[:] = 0.0
+        passing_taste[:] = 0.0
+        for f in range(n_filters):
+            lasting_variance[f] = lasting_shares[f]
+            passing_variance[f] = 1 - lasting_shares[f]
+            covariance[f] = 0.0
+
+        first = first_rows[user]
+        while first < end_rows[user]:
+            visit[:] = 0.0
+            end = first
+            while end < end_rows[user] and month[end] == month[first]:
                 for topic in range(n_topics):
-                    visit[topic] += theta[item[last], topic]
-                last += 1
-            gap = month[first] - month[first - 1] if first > spans[user, 0] else 0.0
-            for f in range(n):
-                fades[f], passing_share = np.exp(-min(filters[0, f] * gap, 30.0)), 1 - filters[1, f]
-                passing_doubt = passing_share - fades[f] ** 2 * (passing_share - doubts[1, f])
-                shared = fades[f] * doubts[2, f]
-                of_lasting, of_passing = doubts[0, f] + shared, passing_doubt + shared
-                total = of_lasting + of_passing + filters[2, f]
-                gains[0, f], gains[1, f] = of_lasting / total, of_passing / total
-                doubts[0, f] -= gains[0, f] * of_lasting
-                doubts[1, f] = passing_doubt - gains[1, f] * of_passing
-                doubts[2, f] = shared - gains[0, f] * of_passing
+                    visit[topic] += theta[item[end], topic]
+                end += 1
+            gap = month[first] - month[first - 1] if first > first_rows[user] else 0.0
+
+            for f in range(n_filters):
+                fade[f] = np.exp(-min(rates[f] * gap, _MAX_FADING))
+                passing_share = 1 - lasting_shares[f]
+                faded_variance = passing_share - fade[f] ** 2 * (passing_share - passing_variance[f])
+                faded_covariance = fade[f] * covariance[f]
+                lasting_with_visit = lasting_variance[f] + faded_covariance
+                passing_with_visit = faded_variance + faded_covariance
+                visit_variance = lasting_with_visit + passing_with_visit + noises[f]
+                lasting_gain[f] = lasting_with_visit / visit_variance
+                passing_gain[f] = passing_with_visit / visit_variance
+                lasting_variance[f] -= lasting_gain[f] * lasting_with_visit
+                passing_variance[f] = faded_variance - passing_gain[f] * passing_with_visit
+                covariance[f] = faded_covariance - lasting_gain[f] * passing_with_visit
+
             for topic in range(n_topics):
-                lasting, passing, share = tastes[topic, 0], tastes[topic, 1], visit[topic] / (last - first)
-                for f in range(n if share > 0 else 0):
-                    lift = 1 + (lasting[f] + fades[f] * passing[f]) / mean[topic]
-                    out[user, f] += share * np.log(max(lift, 1e-3))
-                for f in range(n):
-                    surprise = share - mean[topic] - lasting[f] - fades[f] * passing[f]
-                    lasting[f] += gains[0, f] * surprise
-                    passing[f] = fades[f] * passing[f] + gains[1, f] * surprise
-            first = last
+                lasting = lasting_taste[topic]
+                passing = passing_taste[topic]
+                share = visit[topic] / (end - first)
+                if share > 0:
+                    for f in range(n_filters):
+                        lift = 1 + (lasting[f] + fade[f] * passing[f]) / mean_theta[topic]
+                        out[user, f] += share * np.log(max(lift, _MIN_LIFT))
+                for f in range(n_filters):
+                    surprise = share - mean_theta[topic] - lasting[f] - fade[f] * passing[f]
+                    lasting[f] += lasting_gain[f] * surprise
+                    passing[f] = fade[f] * passing[f] + passing_gain[f] * surprise
+            first = end

@@ -7,21 +7,22 @@ import numpy as np
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_memory, check_number, check_positive
-from tarslib.core.kernels import one_blas_thread
+from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
 from tarslib.core.times import Duration, in_finite_days, show_days
-from tarslib.models.ctr.autoregression import fit_autoregressions, forecast
-from tarslib.models.ctr.half_sweep import Vectors, solve_rows
-from tarslib.models.ctr.weighted import VectorModel, check_factors
+from tarslib.models.ctr.als import Vectors, solve_rows
+from tarslib.models.ctr.weighted import LeastSquaresModel, check_factors
 from tarslib.models.history import History
 from tarslib.models.recency import periods_back
 
 _MAX_FACTORS = 25
 _INITIAL_SHARE = 0.8
-_MIN_INTERVALS, _MAX_INTERVALS = 20, 10_000
+_DEFAULT_INTERVAL_DAYS = 7
+_MIN_INTERVALS = 20
+_MAX_INTERVALS = 10_000
 
 
-class CollaborativeEvolution(VectorModel):
+class CollaborativeEvolution(LeastSquaresModel):
     """Our reading of Collaborative Evolution (Lu, Pan, Li, Jiang and Yang, IJCAI 2016), for positives only.
 
     1. Factorise the first T0 intervals as `WeightedMF` does, with a user vector for each interval.
@@ -75,87 +76,152 @@ class CollaborativeEvolution(VectorModel):
         super()._check_parameters()
         check_positive("penalty", self.penalty)
         check_number("order", self.order, 1, whole=True)
-        for name in ("n_initial", "n_factors"):
-            if (value := getattr(self, name)) is not None:
-                check_number(name, value, 1, whole=True)
+        if self.n_initial is not None:
+            check_number("n_initial", self.n_initial, 1, whole=True)
+        if self.n_factors is not None:
+            check_number("n_factors", self.n_factors, 1, whole=True)
 
     def _fit(self, history: History) -> None:
         self._check_parameters()
-        step = self._cut_into_intervals(history)
-        initial = step < self.n_initial_
-        visit, visits = _renumber(history.user[initial].astype(np.int64) * self.n_initial_ + step[initial])
-        item, items = _renumber(history.item[initial])
-        self._choose_factors(history, len(visits), len(items))
-        self.loss_ = self._factorise(_ones(visit, item, len(items)), self.n_factors_)
+        row_interval = self._cut_into_intervals(history)
 
-        first = np.zeros((history.n_seen, self.n_factors_), np.float32)
-        first[items] = self._items
-        self._items = first.copy()
+        # Step 1. A visit is a user in one interval.
+        is_initial = row_interval < self.n_initial_
+        visit_keys = history.user[is_initial].astype(np.int64) * self.n_initial_ + row_interval[is_initial]
+        visits, row_visit = np.unique(visit_keys, return_inverse=True)
+        items, row_item = np.unique(history.item[is_initial], return_inverse=True)
+        self._choose_factors(history.n_users, len(visits), len(items))
+        pairs = _ones_at(row_visit, row_item, (len(visits), len(items)))
+        visit_vectors, item_vectors, self.loss_ = self._factorise(pairs, self.n_factors_)
+        first_vectors = np.zeros((history.n_seen, self.n_factors_), np.float32)
+        first_vectors[items] = item_vectors
+        self._items = first_vectors.copy()
+
         with one_blas_thread():
-            user, when = np.divmod(visits, self.n_initial_)
-            shape = (history.n_users, self.n_initial_)
-            coefficients, recent = fit_autoregressions(
-                self._users, user, when, shape, self.order, self.penalty
-            )
-            edges = np.searchsorted(step, np.arange(self.n_initial_, self.n_intervals_ + 1))
-            for start, stop in progress(list(pairwise(edges)), "Intervals"):
-                latest = recent[:, 0].copy()
-                if start < stop:
-                    user, active = _renumber(history.user[start:stop])
-                    expected = forecast(coefficients[active], recent[active])
-                    latest[active] = self._update(user, history.item[start:stop], expected, first)
-                recent = np.concatenate([latest[:, None], recent[:, :-1]], axis=1)
-            self._users = forecast(coefficients, recent)
+            # Step 2.
+            series = Autoregressions(history.n_users, self.n_factors_, self.order)
+            visit_user, visit_interval = np.divmod(visits, self.n_initial_)
+            series.fit(visit_vectors, visit_user, visit_interval, self.n_initial_, self.penalty)
 
-    def _update(
-        self, user: np.ndarray, item: np.ndarray, expected: np.ndarray, first: np.ndarray
+            # Step 3.
+            edges = np.searchsorted(row_interval, np.arange(self.n_initial_, self.n_intervals_ + 1))
+            for start, stop in progress(list(pairwise(edges)), "Intervals"):
+                series.append(self._replay(history, slice(start, stop), series, first_vectors))
+
+            # Step 4.
+            self._users = series.forecast()
+
+    def _replay(
+        self, history: History, rows: slice, series: Autoregressions, first_vectors: np.ndarray
     ) -> np.ndarray:
-        """Step 3 for one interval's rows: return its users' vectors, and move its items'."""
-        rows = _ones(user, item, len(first))
-        users, _ = solve_rows(Vectors.of(self._items), rows, self.b, self.user_penalty, expected)
-        item, items = _renumber(item)
-        rows = _ones(item, user, len(expected))
-        self._items[items] = solve_rows(users, rows, self.b, self.item_penalty, first[items])[0].rows()
-        new = items[~first[items].any(axis=1)]
-        first[new] = self._items[new]
-        return users.rows()
+        """Step 3 for the rows of one interval. Move its items, and return every user's vector in it."""
+        user_vectors = series.latest()
+        if rows.start == rows.stop:
+            return user_vectors
+
+        users, row_user = np.unique(history.user[rows], return_inverse=True)
+        by_user = _ones_at(row_user, history.item[rows], (len(users), history.n_seen))
+        forecasts = series.forecast(users)
+        solved_users, _ = solve_rows(Vectors.of(self._items), by_user, self.b, self.user_penalty, forecasts)
+        user_vectors[users] = solved_users.rows()
+
+        items, row_item = np.unique(history.item[rows], return_inverse=True)
+        by_item = _ones_at(row_item, row_user, (len(items), len(users)))
+        solved_items, _ = solve_rows(solved_users, by_item, self.b, self.item_penalty, first_vectors[items])
+        self._items[items] = solved_items.rows()
+        new_items = items[~first_vectors[items].any(axis=1)]
+        first_vectors[new_items] = self._items[new_items]
+        return user_vectors
 
     def _cut_into_intervals(self, history: History) -> np.ndarray:
         """Each row's interval, from 0. They are counted back from `now`, so that the last one is whole."""
-        span = history.age.max()
         if self.interval == "auto":
-            days = float(np.clip(7, span / _MAX_INTERVALS, span / _MIN_INTERVALS))
+            span = history.age.max()
+            days = float(np.clip(_DEFAULT_INTERVAL_DAYS, span / _MAX_INTERVALS, span / _MIN_INTERVALS))
         else:
             days = in_finite_days(self.interval, "interval")
-        steps_back = periods_back(history.age, days).astype(np.int64)
-        self.n_intervals_ = n = int(steps_back.max())
-        self.n_initial_ = self.n_initial or math.floor(_INITIAL_SHARE * n)
-        have = f"The training period has {n:,} interval(s) of {show_days(days)}"
+        intervals_back = periods_back(history.age, days).astype(np.int64)
+        self.n_intervals_ = int(intervals_back.max())
+        self.n_initial_ = self.n_initial or math.floor(_INITIAL_SHARE * self.n_intervals_)
+        self._check_intervals(days)
+        return self.n_intervals_ - intervals_back
+
+    def _check_intervals(self, days: float) -> None:
+        period = f"The training period has {self.n_intervals_:,} interval(s) of {show_days(days)}"
+        if self.n_intervals_ > _MAX_INTERVALS:
+            raise NotApplicable(f"{period}, over the limit of {_MAX_INTERVALS:,}. Use a longer interval.")
+        if self.n_initial_ > self.n_intervals_:
+            raise NotApplicable(f"{period}, fewer than n_initial = {self.n_initial_:,}. Lower n_initial.")
         n_factors = self.n_factors or 1
-        if n > _MAX_INTERVALS:
-            raise NotApplicable(f"{have}, over the limit of {_MAX_INTERVALS:,}. Use a longer interval.")
-        if self.n_initial_ > n:
-            raise NotApplicable(f"{have}, fewer than n_initial = {self.n_initial_:,}.")
-        if self.n_initial_ < (needed := max(n_factors * self.order, self.order + 1)):
+        n_needed = max(n_factors * self.order, self.order + 1)
+        if self.n_initial_ < n_needed:
             raise NotApplicable(
-                f"{have}, of which {self.n_initial_:,} are initial, but {n_factors:,} factor(s) and order "
-                f"{self.order} need {needed:,}. Use a shorter interval, fewer factors or a lower order."
+                f"{period}, of which {self.n_initial_:,} are initial, but {n_factors:,} factor(s) and order "
+                f"{self.order} need {n_needed:,}. Use a shorter interval, fewer factors or a lower order."
             )
-        return n - steps_back
 
-    def _choose_factors(self, history: History, n_visits: int, n_items: int) -> None:
-        most = min(_MAX_FACTORS, self.n_initial_ // self.order, n_visits, n_items)
-        self.n_factors_ = self.n_factors or most
+    def _choose_factors(self, n_users: int, n_visits: int, n_items: int) -> None:
+        most_factors = min(_MAX_FACTORS, self.n_initial_ // self.order, n_visits, n_items)
+        self.n_factors_ = self.n_factors or most_factors
         check_factors(self.n_factors_, n_visits, n_items)
-        what = f"An autoregression for each of {history.n_users:,} users"
-        check_memory(8 * history.n_users * self.order * self.n_factors_**2, what, "Use fewer factors.")
+        what = f"An autoregression for each of {n_users:,} users"
+        check_memory(8 * n_users * self.order * self.n_factors_**2, what, "Use fewer factors.")
 
 
-def _renumber(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    distinct, positions = np.unique(codes, return_inverse=True)
-    return positions, distinct
+class Autoregressions:
+    """For each user, a ridge regression of the change in their vector on the `order` vectors before it.
+
+    `recent` has each user's last `order` vectors, the latest first. It and `coefficients` are zero for a user
+    who has no vector yet.
+    """
+
+    def __init__(self, n_users: int, n_factors: int, order: int) -> None:
+        self.coefficients = np.zeros((n_users, order * n_factors, n_factors), np.float32)
+        self.recent = np.zeros((n_users, order, n_factors), np.float32)
+
+    def fit(
+        self, vectors: np.ndarray, user: np.ndarray, interval: np.ndarray, n_intervals: int, penalty: float
+    ) -> None:
+        """Learn from vectors that are sorted by user and then by interval.
+
+        A user's series starts at their first vector, and carries the last one over any gap.
+        """
+        n_users, order, n_factors = self.recent.shape
+        starts = np.searchsorted(user, np.arange(n_users + 1))
+        lags = np.arange(1, order + 1)
+        ridge = penalty * np.eye(order * n_factors)
+
+        def fit_users(first: int, last: int) -> None:
+            for code in range(first, last):
+                rows = slice(starts[code], starts[code + 1])
+                if rows.start == rows.stop:
+                    continue
+                durations = np.diff(interval[rows], append=n_intervals)
+                series = np.repeat(vectors[rows].astype(float), durations, axis=0)
+                self.recent[code] = series.take(len(series) - lags, axis=0, mode="clip")
+                predicted_steps = np.arange(order, len(series))
+                inputs = series[predicted_steps[:, None] - lags].reshape(-1, order * n_factors)
+                changes = np.diff(series, axis=0)[order - 1 :]
+                self.coefficients[code] = np.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ changes)
+
+        in_threads(fit_users, n_users)
+
+    def latest(self) -> np.ndarray:
+        """A copy of every user's last vector."""
+        return self.recent[:, 0].copy()
+
+    def append(self, vectors: np.ndarray) -> None:
+        """Go on by one interval, in which the users have these vectors."""
+        self.recent = np.concatenate([vectors[:, None], self.recent[:, :-1]], axis=1)
+
+    def forecast(self, users: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """The next vector of these users, or of all."""
+        recent = self.recent[users]
+        inputs = recent.reshape(len(recent), 1, -1)
+        changes = inputs @ self.coefficients[users]
+        return recent[:, 0] + changes[:, 0]
 
 
-def _ones(rows: np.ndarray, columns: np.ndarray, n_columns: int) -> sparse.csr_array:
+def _ones_at(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> sparse.csr_array:
     pairs = (rows.astype(np.int32), columns.astype(np.int32))
-    return sparse.csr_array((np.ones(len(rows)), pairs), shape=(rows.max() + 1, n_columns))
+    return sparse.csr_array((np.ones(len(rows)), pairs), shape=shape)

@@ -4,17 +4,21 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import expit
 
 from tarslib.core.checks import check_choice, check_number
 from tarslib.core.ids import locate
 from tarslib.core.times import DAYS_IN
-from tarslib.models import text
-from tarslib.models.ctr.drift import confidence_weights, drift_scores, given_drift
-from tarslib.models.ctr.weighted import VectorModel
-from tarslib.models.history import History, lookup
+from tarslib.models.ctr.weighted import LeastSquaresModel
+from tarslib.models.history import History
+from tarslib.models.text import Topics, topic_matrix
+
+_TOPIC_THRESHOLD = 0.01
+_DAYS_IN_AGE_UNIT = {"months": DAYS_IN["month"], "years": DAYS_IN["year"]}
 
 
-class CTR(VectorModel):
+class CTR(LeastSquaresModel):
     """Collaborative topic regression (Wang and Blei, KDD 2011), with the topics held fixed.
 
     `WeightedMF` whose item vectors are pulled towards their topic proportions theta and not towards zero:
@@ -39,7 +43,7 @@ class CTR(VectorModel):
 
     def __init__(
         self,
-        topics: text.Topics | pd.DataFrame | None = None,
+        topics: Topics | pd.DataFrame | None = None,
         user_penalty: float = 0.01,
         item_penalty: float = 10.0,
         b: float = 0.01,
@@ -72,31 +76,36 @@ class CTR(VectorModel):
         >>> CTR(topics=theta).fit(tl.Dataset(log), now="2024-02-01").explain("bo", "b").index.tolist()
         [1, 0]
         """
-        history = self.history_
-        users, items = locate([user], history.users, "user"), locate([item], history.items, "item")
-        if items[0] < 0:
+        user_codes = self.history_.user_codes([user])
+        [item_code] = self.history_.item_codes([item])
+        if item_code < 0:
             raise ValueError(f"The item {item!r} is not in the catalogue, so it has no topics.")
-        interest, vector = self._user_vectors(users)[0], self._item_vectors(items)[0]
-        theta, score = self._theta[items[0]], interest * vector
-        parts = {"interest": interest, "theta": theta, "offset": vector - theta, "score": score}
-        table = pd.DataFrame(parts | {"share": score / (np.abs(score).sum() or 1)}, dtype=float)
-        return table.rename_axis("topic").sort_values("score", ascending=False, kind="stable")
+        [interest] = self._user_vectors(user_codes, days=np.zeros(1))
+        vector = self._items[item_code]
+        theta = self._theta[item_code]
+        score = interest * vector
+        total = np.abs(score).sum()
+        parts = {
+            "interest": interest,
+            "theta": theta,
+            "offset": vector - theta,
+            "score": score,
+            "share": score / total if total else score,
+        }
+        table = pd.DataFrame(parts, dtype=float).rename_axis("topic")
+        return table.sort_values("score", ascending=False, kind="stable")
 
     def _fit(self, history: History) -> None:
         self._check_parameters()
-        self._theta = text.topic_matrix(self.topics, history)
-        confidence = history.matrix(self._confidence(history))
-        self.loss_ = self._factorise(confidence, self._theta.shape[1], self._theta[: history.n_seen])
+        self._theta = topic_matrix(self.topics, history)
+        seen_theta, unseen_theta = np.split(self._theta, [history.n_seen])
+        confidence = history.matrix(self._fit_confidences(history))
+        self._users, seen_vectors, self.loss_ = self._factorise(confidence, seen_theta.shape[1], seen_theta)
+        self._items = np.concatenate([seen_vectors, unseen_theta])
 
-    def _confidence(self, history: History) -> np.ndarray:
+    def _fit_confidences(self, history: History) -> np.ndarray:
         """A value from `b` to 1 for each training row."""
         return np.ones(len(history.user))
-
-    def _item_vectors(self, items: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
-        vectors = lookup(self._items, items)
-        unseen = items >= len(self._items)
-        vectors[unseen] = self._theta[items[unseen]]
-        return vectors
 
 
 class TCTR(CTR):
@@ -122,7 +131,7 @@ class TCTR(CTR):
 
     def __init__(
         self,
-        topics: text.Topics | pd.DataFrame | None = None,
+        topics: Topics | pd.DataFrame | None = None,
         drift: float | pd.Series | None = None,
         age_unit: str = "months",
         user_penalty: float = 0.01,
@@ -141,30 +150,78 @@ class TCTR(CTR):
         """The training rows as user, item, time, age (in `age_unit`) and confidence."""
         history = self.history_
         rows = history.train.interactions[["user", "item", "time"]]
-        return rows.assign(age=self._ages(history), confidence=self._row_confidence)
+        ages = history.age / _DAYS_IN_AGE_UNIT[self.age_unit]
+        return rows.assign(age=ages, confidence=self._row_confidences)
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_choice("age_unit", self.age_unit, ["months", "years"])
+        check_choice("age_unit", self.age_unit, _DAYS_IN_AGE_UNIT)
 
-    def _confidence(self, history: History) -> np.ndarray:
-        drift = self._drift(history, self._theta)
+    def _fit_confidences(self, history: History) -> np.ndarray:
+        drift = self._fit_drift(history)
         self.drift_ = pd.Series(drift, history.users, name="drift")
-        self._row_confidence = np.maximum(self._weights(drift[history.user], self._ages(history)), self.b)
-        return self._row_confidence
+        self._row_confidences = self._confidences_at(drift[history.user], history.age)
+        return self._row_confidences
 
-    def _ages(self, history: History) -> np.ndarray:
-        return history.age / DAYS_IN[self.age_unit.removesuffix("s")]
-
-    def _drift(self, history: History, theta: np.ndarray) -> np.ndarray:
-        """A rate per `age_unit` for each user code. A subclass may estimate it in another way."""
+    def _fit_drift(self, history: History) -> np.ndarray:
+        """A rate per `age_unit` for each user code."""
         if self.drift is None:
-            return drift_scores(history, theta)
+            return _jaccard_drift(history, self._theta[: history.n_seen])
         if isinstance(self.drift, pd.Series):
-            return given_drift(self.drift, history.users)
+            return _given_drift(self.drift, history.users)
         check_number("drift", self.drift, 0)
         return np.full(history.n_users, float(self.drift))
 
-    def _weights(self, drift: np.ndarray, age: np.ndarray) -> np.ndarray:
-        """Each row's weight before the floor of `b`. A subclass may use another curve."""
-        return confidence_weights(drift, age)
+    def _confidences_at(self, drift: ArrayLike, days_old: np.ndarray) -> np.ndarray:
+        ages = days_old / _DAYS_IN_AGE_UNIT[self.age_unit]
+        return np.maximum(confidence_weights(drift, ages), self.b)
+
+
+def confidence_weights(drift: ArrayLike, age: ArrayLike) -> np.ndarray:
+    """Equation 7 of the T-CTR paper, 2 / (1 + exp(drift x age)), in a form that cannot overflow.
+
+    >>> confidence_weights(0.5, [0, 2, 1e6]).round(3).tolist()
+    [1.0, 0.538, 0.0]
+    """
+    with np.errstate(over="ignore"):
+        return 2 * expit(-np.multiply(drift, age))
+
+
+def _jaccard_drift(history: History, theta: np.ndarray) -> np.ndarray:
+    """Algorithm 1, by user code. Pairs with an empty topic set are skipped. With no pair left, it is 1."""
+    # An item without text has the same share of every topic.
+    has_text = np.ptp(theta, axis=1, keepdims=True) > 0
+    topic_sets = np.packbits((theta >= _TOPIC_THRESHOLD) & has_text, axis=1)
+    sizes = np.bitwise_count(topic_sets).sum(axis=1)
+
+    order = np.argsort(history.user, kind="stable")  # keeps each user's rows in order of time
+    user = history.user[order]
+    item = history.item[order]
+    has_topics = sizes[item] > 0
+    pair_starts = np.flatnonzero((user[:-1] == user[1:]) & has_topics[:-1] & has_topics[1:])
+    earlier = item[pair_starts]
+    later = item[pair_starts + 1]
+
+    n_common = np.bitwise_count(topic_sets[earlier] & topic_sets[later]).sum(axis=1)
+    similarity = n_common / (sizes[earlier] + sizes[later] - n_common)
+    totals = np.bincount(user[pair_starts], similarity, minlength=history.n_users)
+    n_pairs = np.bincount(user[pair_starts], minlength=history.n_users)
+    return 1 - totals / np.maximum(n_pairs, 1)
+
+
+def _given_drift(drift: pd.Series, users: pd.Index) -> np.ndarray:
+    """The rates that a Series holds for these users, checked."""
+    repeated = drift.index[drift.index.duplicated()].tolist()
+    if repeated:
+        raise ValueError(f"drift names the user {repeated[0]!r} twice.")
+    positions = locate(users, drift.index, "user")
+    missing = users[positions < 0].tolist()
+    if missing:
+        raise ValueError(f"drift has no value for {len(missing):,} training users, such as {missing[0]!r}.")
+    given = drift.iloc[positions]
+    rates = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    is_valid = np.isfinite(rates) & (rates >= 0)
+    if not is_valid.all():
+        user, value = next(given[~is_valid].items())
+        raise ValueError(f"drift must be a finite number, at least 0; got {value!r} for the user {user!r}.")
+    return rates

@@ -5,15 +5,19 @@ import pandas as pd
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_memory, check_number, check_seed
-from tarslib.models.ctr.als import factorise
+from tarslib.models.ctr.als import Factors, factorise
 from tarslib.models.history import History, lookup
 from tarslib.models.vectors import DotProductModel
 
-_SOLVER_PARAMETERS = ("b", "user_penalty", "item_penalty", "n_iter", "tol", "seed")
+_MAX_DEFAULT_FACTORS = 150
 
 
-class VectorModel(DotProductModel):
-    """Scores a pair by the dot product of two vectors, learned with confidence `b` in the missing pairs."""
+class LeastSquaresModel(DotProductModel):
+    """What the models of this package share: vectors that are learned by weighted least squares.
+
+    `_fit` sets `_users` and `_items`, a row for each code. They do not move with time. A user beyond
+    `_users` gets the mean user's vector, and an item beyond `_items` gets zeros.
+    """
 
     predicts_ratings = False
     uses_time = False
@@ -39,7 +43,8 @@ class VectorModel(DotProductModel):
     def item_vectors_(self) -> pd.DataFrame:
         """A row for each item of the catalogue, seen in training or not."""
         items = self.history_.items
-        return pd.DataFrame(self._item_vectors(np.arange(len(items))), items, copy=False)
+        vectors = lookup(self._items, np.arange(len(items)))
+        return pd.DataFrame(vectors, items, copy=False)
 
     def _check_parameters(self) -> None:
         check_number("b", self.b, 1e-4, 1)
@@ -51,18 +56,29 @@ class VectorModel(DotProductModel):
 
     def _factorise(
         self, confidence: sparse.csr_array, n_factors: int, theta: np.ndarray | None = None
-    ) -> np.ndarray:
-        """Set the vectors of the rows and columns of `confidence`, and return the loss after each sweep."""
-        what = f"Fitting {sum(confidence.shape):,} vectors of {n_factors:,} factors"
-        check_memory(16 * sum(confidence.shape) * n_factors, what, "Use fewer factors or topics.")
-        settings = {name: getattr(self, name) for name in _SOLVER_PARAMETERS}
-        self._users, self._items, losses = factorise(confidence, n_factors, theta, **settings)
-        return losses
+    ) -> Factors:
+        """Vectors for the rows and the columns of `confidence`, with this model's parameters."""
+        n_vectors = sum(confidence.shape)
+        what = f"Fitting {n_vectors:,} vectors of {n_factors:,} factors"
+        check_memory(16 * n_vectors * n_factors, what, "Use fewer factors or topics.")
+        return factorise(
+            confidence,
+            n_factors,
+            theta,
+            b=self.b,
+            user_penalty=self.user_penalty,
+            item_penalty=self.item_penalty,
+            n_iter=self.n_iter,
+            tol=self.tol,
+            seed=self.seed,
+        )
 
-    def _user_vectors(self, users: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
-        return lookup(self._users, users, self._users.mean(axis=0) if (users < 0).any() else 0.0)
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        if (users >= 0).all():
+            return self._users[users]
+        return lookup(self._users, users, default=self._users.mean(axis=0))
 
-    def _item_vectors(self, items: np.ndarray, days: np.ndarray | None = None) -> np.ndarray:
+    def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         return lookup(self._items, items)
 
 
@@ -71,12 +87,12 @@ def check_factors(n_factors: int, n_users: int, n_items: int) -> None:
     check_number("n_factors", n_factors, 1, whole=True)
     if n_factors > min(n_users, n_items):
         raise NotApplicable(
-            f"n_factors is {n_factors:,}, but {n_users:,} users and {n_items:,} items can bear "
-            f"at most {min(n_users, n_items):,} factors."
+            f"n_factors is {n_factors:,}, but {n_users:,} users and {n_items:,} items allow "
+            f"at most {min(n_users, n_items):,} factors. Lower n_factors."
         )
 
 
-class WeightedMF(VectorModel):
+class WeightedMF(LeastSquaresModel):
     """Matrix factorisation for implicit feedback (Hu, Koren and Volinsky, ICDM 2008): the T-CTR paper's CF.
 
     It minimises, over all users u and all items i that have a training row,
@@ -114,7 +130,10 @@ class WeightedMF(VectorModel):
 
     def _fit(self, history: History) -> None:
         self._check_parameters()
-        shape = (history.n_users, history.n_seen)
-        n_factors = min(150, max(1, min(shape) // 4)) if self.n_factors is None else self.n_factors
-        check_factors(n_factors, *shape)
-        self.loss_ = self._factorise(history.matrix(np.ones(len(history.user))), n_factors)
+        n_factors = self.n_factors
+        if n_factors is None:
+            quarter = min(history.n_users, history.n_seen) // 4
+            n_factors = min(max(quarter, 1), _MAX_DEFAULT_FACTORS)
+        check_factors(n_factors, history.n_users, history.n_seen)
+        confidence = history.matrix(np.ones(len(history.user)))
+        self._users, self._items, self.loss_ = self._factorise(confidence, n_factors)

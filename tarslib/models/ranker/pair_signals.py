@@ -10,8 +10,7 @@ from scipy import sparse
 from tarslib.core.checks import NotApplicable
 from tarslib.models.algebra import column_sizes, dense_product, gram_matrix, ridge_inverse, times_dense
 from tarslib.models.ranker.item_signals import Past, joint_codes
-from tarslib.models.text import tfidf_matrix
-from tarslib.models.text.tokens import count_labels
+from tarslib.models.text import count_labels, tfidf_matrix
 
 # Half-lives, in horizons.
 SHORT = 1 / 4

@@ -1,8 +1,7 @@
-"""From item text to words, topics and content profiles."""
+"""From item text to terms, topics and content profiles."""
 
-from tarslib.models.text.matrices import tfidf_matrix as tfidf_matrix
-from tarslib.models.text.matrices import topic_matrix as topic_matrix
-from tarslib.models.text.profile import ContentProfile
-from tarslib.models.text.topics import Topics
+from tarslib.models.text.profile import ContentProfile, tfidf_matrix
+from tarslib.models.text.terms import count_labels
+from tarslib.models.text.topics import Topics, topic_matrix
 
-__all__ = ["ContentProfile", "Topics"]
+__all__ = ["ContentProfile", "Topics", "count_labels", "tfidf_matrix", "topic_matrix"]

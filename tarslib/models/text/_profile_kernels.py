@@ -1,10 +1,11 @@
-"""Sparse items against dense profiles. SciPy's product is several times slower, and comes out transposed."""
+"""Sparse items times dense profiles. SciPy's product takes about 40% longer, and uses one thread."""
 
 import numpy as np
 
 from tarslib.core.kernels import vector_kernel
 
-USERS_PER_TILE = 64
+PROFILES_PER_TILE = 64
+_ITEMS_PER_GROUP = 16  # their scores fill one cache line of `out`
 
 
 @vector_kernel
@@ -17,17 +18,18 @@ def score_tile(
     tile: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """out[user, item] = sum of the item's values times tile[term, user], for a whole tile at once."""
-    sums = np.empty((16, USERS_PER_TILE), np.float32)
-    for first in range(start, stop, 16):  # 16 items fill a cache line of `out`
-        n_items = min(16, stop - first)
+    """out[profile, item] = the sum of the item's values, each times tile[term, profile]."""
+    sums = np.empty((_ITEMS_PER_GROUP, PROFILES_PER_TILE), np.float32)
+    for first in range(start, stop, _ITEMS_PER_GROUP):
+        n_items = min(_ITEMS_PER_GROUP, stop - first)
         for item in range(n_items):
-            for user in range(USERS_PER_TILE):
-                sums[item, user] = 0.0
-            for slot in range(starts[first + item], starts[first + item + 1]):
-                term, value = np.uint32(terms[slot]), values[slot]
-                for user in range(tile.shape[1]):
-                    sums[item, user] += value * tile[term, user]
-        for user in range(len(out)):
+            for profile in range(PROFILES_PER_TILE):
+                sums[item, profile] = 0.0
+            for entry in range(starts[first + item], starts[first + item + 1]):
+                term = np.uint32(terms[entry])  # Numba does not check an unsigned index for a minus sign
+                value = values[entry]
+                for profile in range(tile.shape[1]):
+                    sums[item, profile] += value * tile[term, profile]
+        for profile in range(len(out)):
             for item in range(n_items):
-                out[user, np.uint64(first + item)] = sums[item, user]
+                out[profile, np.uint64(first + item)] = sums[item, profile]

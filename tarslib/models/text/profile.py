@@ -13,8 +13,8 @@ from tarslib.models.history import History
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer
 from tarslib.models.recency import half_life_days, halved, show_half_life
-from tarslib.models.text._profile_kernels import USERS_PER_TILE, score_tile
-from tarslib.models.text.matrices import tfidf_matrix
+from tarslib.models.text._profile_kernels import PROFILES_PER_TILE, score_tile
+from tarslib.models.text.terms import as_language, choose_vocabulary, count_terms, read_tokens
 
 
 class ContentProfile(Recommender):
@@ -55,37 +55,66 @@ class ContentProfile(Recommender):
         days = half_life_days(self.half_life, history, 1 / 8)
         self.half_life_ = show_half_life(days)
         vectors = tfidf_matrix(history, self.language, self.stop_words)
-        # One more row, which the code -1 finds: empty for items, and everybody's rows for users.
-        self._vectors = sparse.vstack([vectors, sparse.csr_array((1, vectors.shape[1]), dtype=np.float32)])
+        # Arrays by code get one more row at the end, which the code -1 finds.
+        no_text = sparse.csr_array((1, vectors.shape[1]), dtype=np.float32)
+        self._vectors = sparse.vstack([vectors, no_text])
         self._has_text = np.diff(self._vectors.indptr) > 0
+
         rows = self._has_text[history.item]
-        user, item, age = history.user[rows], history.item[rows], history.age[rows]
+        user = history.user[rows]
+        item = history.item[rows]
+        age = history.age[rows]
         self._has_profile = np.bincount(user, minlength=history.n_users + 1) > 0
-        weights = np.r_[halved(age, days, user), halved(age, days)].astype(np.float32)
-        pairs = (np.r_[user, np.full_like(user, history.n_users)], np.r_[item, item])
-        self._weights = sparse.csr_array((weights, pairs), shape=(history.n_users + 1, len(self._has_text)))
+        n_items = len(self._has_text)
+        by_user = sparse.csr_array((halved(age, days, user), (user, item)), shape=(history.n_users, n_items))
+        of_everybody = sparse.csr_array([np.bincount(item, halved(age, days), minlength=n_items)])
+        self._weights = sparse.vstack([by_user, of_everybody], dtype=np.float32)
 
     def scorer(self, items: pd.Index) -> Scorer:
         vectors = self._vectors[self.history_.item_codes(items)]
-        arrays = (vectors.indptr.astype(np.int64), vectors.indices.astype(np.int32, copy=False), vectors.data)
+        entries = (
+            vectors.indptr.astype(np.int64),
+            vectors.indices.astype(np.int32, copy=False),
+            vectors.data,
+        )
 
         def score(queries: Queries) -> np.ndarray:
-            users = self.history_.user_codes(queries.users)
-            scores = np.empty((len(users), len(items)), np.float32)
-            for start in range(0, len(users), USERS_PER_TILE):
-                tile = slice(start, start + USERS_PER_TILE)
-                in_threads(
-                    score_tile, len(items), *arrays, self._profiles(users[tile]).T.copy(), scores[tile]
-                )
+            weights = self._item_weights(queries)
+            scores = np.empty((len(queries), len(items)), np.float32)
+            for start in range(0, len(queries), PROFILES_PER_TILE):
+                tile = slice(start, start + PROFILES_PER_TILE)
+                profiles = (weights[tile] @ self._vectors).toarray()
+                profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
+                in_threads(score_tile, len(items), *entries, profiles.T.copy(), scores[tile])
             return scores
 
         return score
 
-    def _profiles(self, users: np.ndarray) -> np.ndarray:
-        """Users by terms, each row of length 1."""
-        profiles = (self._weights[np.where(self._has_profile[users], users, -1)] @ self._vectors).toarray()
-        return profiles / np.linalg.norm(profiles, axis=1, keepdims=True)
+    def _item_weights(self, queries: Queries) -> sparse.csr_array:
+        """Queries by items: what each item weighs in the query's profile."""
+        users = self.history_.user_codes(queries.users)
+        return self._weights[np.where(self._has_profile[users], users, -1)]
 
     def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
         users, items = self.history_.codes(rows)
         return ~(self._has_profile[users] & self._has_text[items])
+
+
+def tfidf_matrix(
+    history: History, language: str | None = "english", stop_words: Collection[str] | None = None
+) -> sparse.csr_array:
+    """A float32 row of length 1 for each of `history.items`, or an empty row if it has no known term.
+
+    Before scaling, an entry is (1 + log count) (1 + log((1 + n) / (1 + n with the term))), where n counts the
+    training items with text. The terms are those of `Topics`.
+    """
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    tokens = read_tokens(history.train.items, as_language(language, stop_words))
+    positions = history.train.items.index.get_indexer(history.items)
+    vocabulary = choose_vocabulary(tokens, positions[: history.n_seen])
+    counts = count_terms(tokens, positions, vocabulary)
+    n_terms_of_item = np.diff(counts.indptr)
+    documents = np.flatnonzero(n_terms_of_item[: history.n_seen])
+    weighting = TfidfTransformer(sublinear_tf=True).fit(counts[documents])
+    return sparse.csr_array(weighting.transform(counts, copy=False))

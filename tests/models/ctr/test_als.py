@@ -3,8 +3,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from tarslib.models.ctr.als import factorise
-from tarslib.models.ctr.half_sweep import Vectors, solve_rows
+from tarslib.models.ctr.als import Vectors, factorise, solve_rows
 
 B = 0.01
 

@@ -4,7 +4,7 @@ import pytest
 
 import tarslib as tl
 from tarslib.models import CollaborativeEvolution
-from tarslib.models.ctr.autoregression import fit_autoregressions, forecast
+from tarslib.models.ctr.evolution import Autoregressions
 from tests.logs import day, log_of
 
 
@@ -35,10 +35,11 @@ def test_a_planted_autoregression_is_recovered():
     for _ in range(4998):
         series.append(series[-1] @ first + series[-2] @ second + rng.normal(size=2))
     steps = np.arange(5000)
-    coefficients, recent = fit_autoregressions(np.array(series), 0 * steps, steps, (1, 5000), 2, 1.0)
-    np.testing.assert_allclose(coefficients[0], np.vstack([first - np.eye(2), second]), atol=0.04)
+    model = Autoregressions(n_users=1, n_factors=2, order=2)
+    model.fit(np.array(series), np.zeros_like(steps), steps, n_intervals=5000, penalty=1.0)
+    np.testing.assert_allclose(model.coefficients[0], np.vstack([first - np.eye(2), second]), atol=0.04)
     expected = series[-1] @ first + series[-2] @ second
-    np.testing.assert_allclose(forecast(coefficients, recent)[0], expected, atol=0.1)
+    np.testing.assert_allclose(model.forecast()[0], expected, atol=0.1)
 
 
 @pytest.mark.parametrize("n_weeks", [60, 61, 62])

@@ -8,7 +8,7 @@ import pytest
 
 import tarslib as tl
 from tarslib.models import TCTR, LearnedDriftCTR, learn_drift
-from tarslib.models.ctr import learned_drift
+from tarslib.models.ctr.learned_drift import Visits
 from tarslib.models.history import History
 from tests.logs import day, log_of
 
@@ -37,7 +37,7 @@ def test_the_filter_gives_the_likelihood_of_the_documented_model(data):
     history = History(data, data.end)
     theta = np.random.default_rng(0).dirichlet([20.0] * 5, history.n_seen)
     grid = np.array([0.01, 0.4, 90.0]), np.array([0.0, 0.6]), np.array([0.5, 3.0])
-    actual = learned_drift._Visits(history, theta).log_likelihoods(np.array([0, 7]), *grid)
+    actual = Visits(history, theta).log_likelihoods(np.array([0, 7]), *grid)
     for user, found in zip((0, 7), actual, strict=True):
         own = history.user == user
         visits = pd.DataFrame(theta[history.item[own]]).groupby(-history.age[own] * 12 / 365.25).mean()

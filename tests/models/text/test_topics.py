@@ -10,11 +10,8 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import tarslib as tl
 from tarslib.models.history import History
-from tarslib.models.text import recall, topic_matrix
+from tarslib.models.text import memo, topic_matrix
 from tests.logs import THEMES, log_of
-
-LdaModel = pytest.importorskip("gensim.models").LdaModel
-CompiledLda = pytest.importorskip("tarslib.models.text.lda").CompiledLda
 
 
 def all_read(items):
@@ -40,7 +37,7 @@ def test_planted_themes_are_found_and_named_in_whole_words(fold):
     assert sorted(map(sorted, topics.top_words(8).to_numpy())) == sorted(map(sorted, THEMES.values()))
     assert topics.labels(2)[0] == ", ".join(topics.top_words().loc[0, [1, 2]])
     np.testing.assert_allclose(theta.sum(axis=1), 1, rtol=1e-6)
-    assert isinstance(topics.lda_, LdaModel)
+    assert isinstance(topics.lda_, pytest.importorskip("gensim.models").LdaModel)
     assert [word for word, _ in topics.lda_.show_topic(0, 5)] == topics.top_words(5).loc[0].tolist()
 
 
@@ -64,12 +61,13 @@ def test_coherence_is_the_mean_npmi_of_the_top_words(data):
     np.testing.assert_allclose(topics.coherence(10), expected)
 
 
-def test_theta_follows_from_the_training_text_and_the_items_own(no_memory, monkeypatch):
+def test_theta_follows_from_the_training_text_and_the_items_own(monkeypatch):
     library = tl.synthetic_library(n_users=40, n_items=400, n_rows=600)
     seen = library.interactions["item"].unique()
     theta = tl.Topics(n_topics=40).fit(library).transform(library)
     assert len(seen) < len(theta)
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 3)
+    memo.forget()
     other = library.items.copy()
     other.loc[~other.index.isin(seen), "text"] = "quasar " * 500
     topics = pickle.loads(pickle.dumps(tl.Topics(n_topics=40).fit(library.subset(slice(None), items=other))))
@@ -113,18 +111,40 @@ def test_the_smallest_corpora_work_with_no_argument(titles):
     np.testing.assert_allclose(tl.Topics().fit(data).transform(data).sum(axis=1), 1, rtol=1e-6)
 
 
-def test_a_fit_is_shared_in_memory_and_on_disk(history, monkeypatch, tmp_path):
-    monkeypatch.setenv("TARSLIB_CACHE", str(tmp_path))
-    monkeypatch.setattr(recall, "_recent", {})
-    fits, learn = [], CompiledLda.learn
-    monkeypatch.setattr(CompiledLda, "learn", lambda *args: fits.append(learn(*args)))
-    first = topic_matrix(tl.Topics(4), history)
-    topic_matrix(tl.Topics(4), history)[:] = 0
-    recall._recent.clear()
-    np.testing.assert_array_equal(topic_matrix(tl.Topics(4), history), first)
-    monkeypatch.setenv("TARSLIB_CACHE", "off")
-    np.testing.assert_array_equal(topic_matrix(tl.Topics(4), history), first)
+@pytest.fixture
+def fits(monkeypatch):
+    """A list that grows by one with each LDA fit, starting from an empty memo."""
+    lda = pytest.importorskip("tarslib.models.text.lda").CompiledLda
+    learn = lda.learn
+    calls = []
+    monkeypatch.setattr(lda, "learn", lambda *arguments: calls.append(learn(*arguments)))
+    memo.forget()
+    return calls
+
+
+def test_models_and_tuning_trials_share_one_fit_with_the_cache_off(fold, fits):
+    trials = [tl.models.CTR(tl.Topics(4), item_penalty=penalty, n_iter=1) for penalty in (1, 10)]
+    for model in [*trials, tl.models.TCTR(tl.Topics(4), n_iter=1)]:
+        model.fit(fold.train, fold.now)
     assert len(fits) == 1
+
+
+def test_a_fit_is_kept_on_disk_and_editing_a_result_changes_no_later_one(
+    history, fits, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("TARSLIB_CACHE", str(tmp_path))
+    topics = tl.Topics(4).fit(history.train)
+    first = topics.transform(history.train)
+    edited = topics.transform(history.train)
+    edited.iloc[:] = 0
+    assert topics.transform(history.train).to_numpy().all()
+    memo.forget()
+    pd.testing.assert_frame_equal(tl.Topics(4).fit(history.train).transform(history.train), first)
+    assert len(fits) == 1
+
+
+def test_other_text_or_any_other_parameter_is_another_fit(history, fits):
+    topic_matrix(tl.Topics(4), history)
     changes = {"n_topics": 5, "seed": 1, "language": None, "stop_words": ["whale"], "n_words": 9, "n_iter": 2}
     assert changes.keys() == tl.Topics().get_params().keys()
     for name, value in changes.items():
@@ -132,14 +152,6 @@ def test_a_fit_is_shared_in_memory_and_on_disk(history, monkeypatch, tmp_path):
     edited = history.train.items.replace("whale", "shark", regex=True)
     tl.Topics(4).fit(history.train.subset(slice(None), items=edited))
     assert len(fits) == 2 + len(changes)
-
-
-def test_the_memory_drops_what_was_used_longest_ago(monkeypatch):
-    monkeypatch.setattr(recall, "_recent", {})
-    monkeypatch.setattr(recall, "_MAX_BYTES", 10)
-    for key, size in [("a", 4), ("b", 4), ("a", 4), ("c", 4), ("huge", 11)]:
-        recall.recall(key, lambda size=size: size, int)
-    assert list(recall._recent) == ["a", "c"]
 
 
 def test_topic_matrix_has_the_models_order_and_never_reuses_a_fit_on_later_items(data, history):

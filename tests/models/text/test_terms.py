@@ -7,10 +7,7 @@ import pandas as pd
 import pytest
 
 import tarslib as tl
-from tarslib.models.text import recall
-from tarslib.models.text.recall import text_key
-from tarslib.models.text.tokens import as_language, read_tokens
-from tarslib.models.text.vocabulary import choose_vocabulary, count_terms
+from tarslib.models.text.terms import as_language, choose_vocabulary, count_terms, read_tokens
 
 
 def counted(columns, language="english", stop_words=None, n_training=None, **options):
@@ -85,10 +82,11 @@ def test_only_training_items_give_terms():
     assert table.to_dict("list") == {"comet": [1, 1]}
 
 
-def test_blocks_give_what_one_pass_gives(data, monkeypatch, no_memory):
-    whole = counted(data.items)
-    monkeypatch.setattr(recall, "_ITEMS_PER_BLOCK", 7)
-    pd.testing.assert_frame_equal(counted(data.items), whole)
+def test_a_catalogue_of_several_blocks_is_counted_as_one():
+    titles = ["comets"] * 35_000 + ["whale", "comet whales"] * 5_000
+    table = counted({"title": titles})
+    assert table["comet"].tolist() == [int("comet" in title) for title in titles]
+    assert table["whale"].tolist() == [int("whale" in title) for title in titles]
 
 
 @pytest.mark.parametrize(
@@ -102,12 +100,3 @@ def test_blocks_give_what_one_pass_gives(data, monkeypatch, no_memory):
 def test_useless_text_is_refused_with_the_reason(columns, reason):
     with pytest.raises(tl.NotApplicable, match=reason):
         counted(columns)
-
-
-def test_the_key_follows_the_text_and_not_how_it_is_stored():
-    table = pd.DataFrame({"title": ["ab", "c", "d"]})
-    assert text_key(table[1:]) == text_key(pd.DataFrame({"title": ["c", "d"]}, [8, 9], dtype=object))
-    assert text_key(pd.concat([table[:1], table[1:]])) == text_key(table)
-    others = [{"title": ["a", "bc", "d"]}, {"words": ["ab", "c", "d"]}, {"title": ["ab", "c", "e"]}]
-    others += [{"keywords": [("a", "b")]}, {"keywords": [("a b",)]}, {"title": [""]}, {"title": []}]
-    assert len({text_key(pd.DataFrame(columns)) for columns in [table, *others]}) == 8
