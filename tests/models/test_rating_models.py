@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tarslib as tl
-from tarslib.models import KNN, MF, Bias, Popularity, TimeAwareMF, TimeWeightKNN, factors, neighbourhood
+from tarslib.models import KNN, MF, Bias, Popularity, TimeAwareMF, TimeWeightKNN, factors, knn
 from tests.logs import START, small_frames, small_log
 
 each_model = pytest.mark.parametrize(
-    "kind", [getattr(tl.models, name) for name in (*factors.__all__, *neighbourhood.__all__)]
+    "kind", [getattr(tl.models, name) for name in (*factors.__all__, *knn.__all__)]
 )
 
 

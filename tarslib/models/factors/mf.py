@@ -5,12 +5,14 @@ import pandas as pd
 
 from tarslib.core.checks import check_choice, check_number
 from tarslib.models.factors._sgd_kernels import Rows
-from tarslib.models.factors.base import SGDModel
-from tarslib.models.factors.bias import MAX_BETA, TimeAwareBias
-from tarslib.models.factors.least_squares import ITEM_PENALTY, USER_PENALTY, Offsets
+from tarslib.models.factors.bias import FACTORS, ITEM_OFFSET, USER_OFFSET, UserTerm
+from tarslib.models.factors.sgd import SGDModel
+from tarslib.models.factors.time_aware_bias import MAX_BETA, TimeAwareBias
 from tarslib.models.history import History, lookup
+from tarslib.models.offsets import ITEM_PENALTY, USER_PENALTY, Offsets
 
-_PENALTY, _PENALTY_WITHOUT_OFFSETS = 15.0, 1.5
+_PENALTY = 15.0
+_PENALTY_WITHOUT_OFFSETS = 1.5
 
 
 class FactorModel(SGDModel):
@@ -30,21 +32,28 @@ class FactorModel(SGDModel):
         """q_i, by item with a training row."""
         return pd.DataFrame(index=self._seen_items, data=self._terms.item_factors)
 
-    def _n_factors(self, history: History) -> int:
+    def _checked_n_factors(self) -> int:
         check_number("n_factors", self.n_factors, 1, whole=True)
         return self.n_factors
 
-    def _penalties(self) -> dict[str, float]:
-        automatic = _PENALTY if self.offsets else _PENALTY_WITHOUT_OFFSETS
-        penalty = automatic if self.penalty == "auto" else self.penalty
+    def _checked_penalties(self) -> dict[str, float]:
+        penalty = self.penalty
+        if penalty == "auto":
+            penalty = _PENALTY if self.offsets else _PENALTY_WITHOUT_OFFSETS
         check_number("penalty", penalty, 0)
-        return super()._penalties() | dict.fromkeys(("user_factors", "item_factors"), float(penalty))
-
-    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        return np.hstack([super()._user_vectors(users, days), lookup(self._terms.user_factors, users)])
+        return super()._checked_penalties() | {"user_factors": float(penalty), "item_factors": float(penalty)}
 
     def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         return np.hstack([super()._item_vectors(items, days), lookup(self._terms.item_factors, items)])
+
+    def _user_terms(self, users: np.ndarray, days: np.ndarray) -> list[UserTerm]:
+        factors = UserTerm(FACTORS, lookup(self._terms.user_factors, users))
+        offset_terms = super()._user_terms(users, days) if self.offsets else []
+        return [*offset_terms, factors]
+
+    def _fixed_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        factors = np.zeros((len(users), self._terms.user_factors.shape[1]))
+        return np.hstack([super()._fixed_vectors(users, days), factors])
 
 
 class MF(FactorModel):
@@ -91,21 +100,23 @@ class MF(FactorModel):
         self.n_iter = n_iter
         self.seed = seed
 
-    def _start(self, history: History) -> Offsets | None:
+    def _first_offsets(self, history: History) -> Offsets | None:
         check_choice("offsets", self.offsets, [True, False])
-        return super()._start(history) if self.offsets else None
-
-    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._user_vectors(users, days)
-        if not self.offsets:
-            side[users < 0, :2] = self.mean_, 0
-        return side
+        return super()._first_offsets(history) if self.offsets else None
 
     def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._item_vectors(items, days)
+        vectors = super()._item_vectors(items, days)
         if not self.offsets:
-            side[~self.history_.is_seen(items), 1] = self.mean_
-        return side
+            vectors[~self.history_.is_seen(items), ITEM_OFFSET] = self.mean_
+        return vectors
+
+    def _add_up(self, users: np.ndarray, days: np.ndarray, terms: list[UserTerm]) -> np.ndarray:
+        vectors = super()._add_up(users, days, terms)
+        if not self.offsets:
+            is_unknown = users < 0
+            vectors[is_unknown, USER_OFFSET] = self.mean_
+            vectors[is_unknown, ITEM_OFFSET] = 0.0  # or an unseen item would add the mean a second time
+        return vectors
 
 
 class TimeAwareMF(FactorModel, TimeAwareBias):
@@ -146,8 +157,18 @@ class TimeAwareMF(FactorModel, TimeAwareBias):
         n_iter: int = 30,
         seed: int = 0,
     ) -> None:
-        time_terms = (drift_penalty, day_penalty, bin_penalty, beta, n_bins)
-        super().__init__(user_penalty, item_penalty, *time_terms, learning_rate, n_iter, seed)
+        super().__init__(
+            user_penalty,
+            item_penalty,
+            drift_penalty,
+            day_penalty,
+            bin_penalty,
+            beta,
+            n_bins,
+            learning_rate,
+            n_iter,
+            seed,
+        )
         self.n_factors = n_factors
         self.penalty = penalty
         self.factor_drift_penalty = factor_drift_penalty
@@ -158,22 +179,27 @@ class TimeAwareMF(FactorModel, TimeAwareBias):
     def factor_drift_(self) -> pd.DataFrame:
         """a'_u by user, per day^factor_beta."""
         users = self.history_.users
-        slopes = lookup(self._terms.factor_drift, np.arange(len(users)))
-        return pd.DataFrame(slopes / self._timeline.span**self.factor_beta, users)
+        drift = lookup(self._terms.factor_drift, np.arange(len(users)))
+        return pd.DataFrame(drift / self._period.span**self.factor_beta, users)
 
-    def _penalties(self) -> dict[str, float]:
-        return super()._penalties() | self._optional_penalties("factor_drift", "factor_day")
+    def _checked_penalties(self) -> dict[str, float]:
+        return super()._checked_penalties() | self._optional_penalties("factor_drift", "factor_day")
 
     def _training_rows(self, history: History) -> Rows:
         check_number("factor_beta", self.factor_beta, 0, MAX_BETA)
         rows = super()._training_rows(history)
-        return rows._replace(
-            factor_deviation=self._timeline.deviations(rows.user, -history.age, self.factor_beta)
-        )
+        deviations = self._period.deviations(history.user, -history.age, self.factor_beta)
+        return rows._replace(factor_deviation=deviations)
 
-    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        side = super()._user_vectors(users, days)
-        deviations = self._timeline.deviations(users, days, self.factor_beta)
-        side[:, 2:] += lookup(self._terms.factor_drift, users) * deviations[:, None]
-        side[:, 2:] += lookup(self._terms.factor_day, self._timeline.day_codes(users, days))
-        return side
+    def _user_terms(self, users: np.ndarray, days: np.ndarray) -> list[UserTerm]:
+        terms = super()._user_terms(users, days)
+        if "factor_drift" in self._penalties:
+            drift = lookup(self._terms.factor_drift, users)
+            deviations = self._period.deviations(users, days, self.factor_beta)
+            terms.append(UserTerm(FACTORS, drift, multiplier=deviations[:, None]))
+        return terms
+
+    def _fixed_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        vectors = super()._fixed_vectors(users, days)
+        vectors[:, FACTORS] += lookup(self._terms.factor_day, self._period.day_codes(users, days))
+        return vectors

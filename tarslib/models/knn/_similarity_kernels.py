@@ -1,92 +1,36 @@
 """Kernels that find neighbours. A *row* is what gets compared (an item or a user); a *column* is the other.
 
-Each row is handled alone, with sums for its own pairs only, so no rows-by-rows table is ever held.
+Each row is handled alone, with sums for its own pairs only, so no rows-by-rows table is ever held. In a pair
+of ratings in one column, x belongs to that row and y to the other row.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from tarslib.core.kernels import kernel
-from tarslib.models.factors.groups import Groups
+from tarslib.models.groups import Groups
 
 # Ratings come scaled to a range of 1. A sum below this is rounding error around zero.
 _NOISE = 1e-11
 _N_BUCKETS = 1024
+# The columns of `sums`, which has a line for each other row. Only the replay needs the last two.
+_COUNT, _XY, _XX, _YY, _X, _Y = range(6)
 
 
-@kernel
-def _candidates(row: int, rows: Groups, columns: Groups, marks: np.ndarray, found: np.ndarray) -> int:
-    """List in `found` the other rows that may share a column with this one. Returns their number."""
-    own = rows.others[rows.starts[row] : rows.starts[row + 1]]
-    n = n_visits = 0
-    for column in own:
-        n_visits += columns.starts[column + 1] - columns.starts[column]
-    if n_visits > len(marks):
-        for other in range(len(marks)):
-            found[n] = other
-            n += other != row
-        return n
-    marks[row] = row + 1
-    for column in own:
-        for other in columns.others[columns.starts[column] : columns.starts[column + 1]]:
-            found[n] = other
-            n += marks[other] != row + 1
-            marks[other] = row + 1
-    return n
+class Past(NamedTuple):
+    """The ratings to replay, with the step of each entry.
 
-
-@kernel
-def _strength(product: float, own: float, other: float, common: float, full_overlap: float) -> float:
-    """The square of the similarity where that is positive, and otherwise 0."""
-    damped = product * min(common / full_overlap, 1.0)
-    return damped * damped / max(own * other, _NOISE**2) * (min(product, own, other) > _NOISE)
-
-
-@kernel
-def _bucket(bits: int) -> int:
-    # Positive floats are ordered like their bits. This gives 64 buckets to each halving, from 4 down.
-    return min((0x40800000 - bits) >> 17, _N_BUCKETS - 1)
-
-
-@kernel
-def _strongest(
-    found: np.ndarray, strengths: np.ndarray, n: int, keys: np.ndarray, near: np.ndarray, sims: np.ndarray
-) -> int:
-    """Fill `near` and `sims` with the best of the first n candidates, best first. Returns how many.
-
-    Strengths have single precision, so that equal similarities tie; the lower code then wins.
-    A count by buckets says about where each belongs, which leaves little for an insertion sort to do.
+    means: steps by rows, each row's mean before the step.
+    centres: what a prediction is centred on: the means, or zeros.
     """
-    bits, k = strengths.view(np.int32), len(near)
-    slots = np.zeros(_N_BUCKETS, np.int32)
-    # A key has the strength in its upper half and the reversed code in its lower half.
-    n_kept = 0
-    for index in range(n):
-        keys[n_kept] = np.int64(bits[index]) << 32 | (0xFFFFFFFF - np.int64(found[index]))
-        n_kept += bits[index] > 0
-    for index in range(n_kept):
-        slots[_bucket(keys[index] >> 32)] += 1
-    # Turn the counts into first slots, up to the last bucket that is needed.
-    total, last = 0, -1
-    while total < min(k, n_kept):
-        last += 1
-        total, slots[last] = total + slots[last], total
-    n, n_kept = n_kept, 0
-    for index in range(n):
-        keys[n_kept] = keys[index]
-        n_kept += _bucket(keys[index] >> 32) <= last
-    best = np.full(k + 1, 1 << 62)
-    for key in keys[:n_kept]:
-        bucket = _bucket(key >> 32)
-        slot = min(slots[bucket], k)
-        slots[bucket] += 1
-        while slot > 0 and best[slot - 1] < key and _bucket(best[slot - 1] >> 32) == bucket:
-            best[slot] = best[slot - 1]
-            slot -= 1
-        best[slot] = key
-    for slot in range(min(k, n_kept)):
-        near[slot], bits[0] = 0xFFFFFFFF - (best[slot] & 0xFFFFFFFF), best[slot] >> 32
-        sims[slot] = np.sqrt(strengths[0])
-    return min(k, n_kept)
+
+    rows: Groups
+    columns: Groups
+    row_steps: np.ndarray
+    column_steps: np.ndarray
+    means: np.ndarray
+    centres: np.ndarray
 
 
 @kernel
@@ -97,134 +41,256 @@ def find_neighbours(
     columns: Groups,
     emphasis: np.ndarray,
     full_overlap: float,
-    near: np.ndarray,
-    sims: np.ndarray,
+    neighbours: np.ndarray,
+    similarities: np.ndarray,
 ) -> None:
-    """Each row's neighbours and their similarities. Both Groups hold deviations from the rows' means."""
-    n_rows = len(near)
-    sums, strengths = np.zeros(4 * n_rows), np.empty(n_rows + 1, np.float32)
-    marks, found, keys = np.zeros(n_rows, np.int32), np.empty(n_rows + 1, np.uint32), np.full(n_rows + 1, 0)
-    starts, _, others, deviations = columns
+    """Fill in each row's neighbours and similarities. The Groups hold deviations from the rows' means."""
+    n_rows = len(neighbours)
+    sums = np.zeros((n_rows, 4))
+    met_by = np.full(n_rows, -1)
     for row in range(start, stop):
-        # Four sums for each other row: of the products, of the squares on both sides, and the count.
-        for own in range(rows.starts[row], rows.starts[row + 1]):
-            column, x = rows.others[own], rows.ratings[own]
-            stressed, square = x * emphasis[rows.rows[own]], x * x
-            for entry in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
-                at, y = 4 * np.int64(others[entry]), deviations[entry]
-                sums[at] += stressed * y
-                sums[at + 1] += square
-                sums[at + 2] += y * y
-                sums[at + 3] += 1.0
-        n = _candidates(row, rows, columns, marks, found)
-        for index in range(n):
-            at = 4 * np.int64(found[index])
-            strengths[index] = _strength(sums[at], sums[at + 1], sums[at + 2], sums[at + 3], full_overlap)
-            sums[at] = sums[at + 1] = sums[at + 2] = sums[at + 3] = 0.0
-        for term in range(4):
-            sums[4 * row + term] = 0.0
-        _strongest(found, strengths, n, keys, near[row], sims[row])
-
-
-@kernel
-def _add_pairs(sums: np.ndarray, x: float, others: np.ndarray, ratings: np.ndarray, span: range) -> None:
-    """Add to the running sums the pairs that a rating x makes with some entries of its column."""
-    for entry in span:
-        at, y = 6 * np.int64(others[np.uint64(entry)]), ratings[np.uint64(entry)]
-        sums[at] += 1.0
-        sums[at + 1] += x
-        sums[at + 2] += y
-        sums[at + 3] += x * x
-        sums[at + 4] += y * y
-        sums[at + 5] += x * y
-
-
-@kernel
-def _strength_around(
-    sums: np.ndarray, other: int, mean_x: float, mean_y: float, full_overlap: float
-) -> float:
-    """`_strength` from sums of raw ratings, which stay valid while the means move."""
-    at = 6 * np.int64(other)
-    common, x, y, xx, yy, xy = sums[at], sums[at + 1], sums[at + 2], sums[at + 3], sums[at + 4], sums[at + 5]
-    dx, dy = x - common * mean_x, y - common * mean_y
-    product = xy - mean_x * y - mean_y * dx
-    return _strength(product, xx - mean_x * (x + dx), yy - mean_y * (y + dy), common, full_overlap)
-
-
-@kernel
-def _guess(
-    votes: np.ndarray, sims: np.ndarray, n_near: int, sizes: np.ndarray, centre: float, guesses: np.ndarray
-) -> None:
-    """The weighted mean at each size. `votes` has, by rank, 1 if the neighbour votes, and its value."""
-    total, weight, done = 0.0, 0.0, 0
-    for size in range(len(sizes)):
-        for rank in range(done, min(sizes[size], n_near)):
-            weight += votes[rank, 0] * sims[rank]
-            total += votes[rank, 0] * sims[rank] * votes[rank, 1]
-            votes[rank, 0] = 0.0
-        done = sizes[size]
-        if weight > 0:
-            guesses[size] = centre + total / weight
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            x = rows.values[entry]
+            emphasised_x = x * emphasis[rows.rows[entry]]
+            column = rows.others[entry]
+            for other_entry in _unsigned_range(columns.starts[column], columns.starts[column + 1]):
+                other = columns.others[other_entry]
+                y = columns.values[other_entry]
+                sums[other, _COUNT] += 1.0
+                sums[other, _XY] += emphasised_x * y
+                sums[other, _XX] += x * x
+                sums[other, _YY] += y * y
+        candidates = _candidates(row, rows, columns, met_by)
+        strengths = np.empty(len(candidates), np.float32)
+        for index, other in enumerate(candidates):
+            strengths[index] = _strength(
+                sums[other, _XY], sums[other, _XX], sums[other, _YY], sums[other, _COUNT], full_overlap
+            )
+        _keep_strongest(candidates, strengths, neighbours[row], similarities[row])
+        _clear(sums, row, candidates)
 
 
 @kernel
 def replay(
     start: int,
     stop: int,
-    rows: Groups,
-    columns: Groups,
-    row_steps: np.ndarray,
-    column_steps: np.ndarray,
-    means: np.ndarray,
-    center: bool,
+    past: Past,
     full_overlap: float,
     sizes: np.ndarray,
     slots: np.ndarray,
-    guesses: np.ndarray,
+    predictions: np.ndarray,
 ) -> None:
     """Predict ratings from those of earlier steps, once for each of the ascending `sizes`.
 
-    `means[step]` has the rows' means before that step. A History row with a slot gets its predictions in
-    `guesses[slot]`, which stays as it is where no neighbour has a rating.
+    A History row whose slot is not -1 gets its predictions in `predictions[slot]`. Where no neighbour has a
+    rating, the value that is there stays.
     """
-    n_rows, k = means.shape[1], sizes[-1]
-    sums, strengths = np.zeros(6 * n_rows), np.empty(n_rows + 1, np.float32)
-    marks, found, keys = np.zeros(n_rows, np.int32), np.empty(n_rows + 1, np.uint32), np.full(n_rows + 1, 0)
-    near, sims, n_near = np.empty(k, np.uint32), np.empty(k, np.float32), 0
-    ranks, votes = np.full(n_rows, k), np.zeros((k + 1, 2))  # rank k is for all that are not neighbours
-    starts, _, others, ratings = columns
+    rows = past.rows
+    columns = past.columns
+    n_rows = past.means.shape[1]
+    k = sizes[-1]
+    sums = np.zeros((n_rows, 6))
+    met_by = np.full(n_rows, -1)
+    neighbours = np.empty(k, np.uint32)
+    similarities = np.empty(k, np.float32)
+    n_neighbours = 0
+    # All rows that are no neighbours share the rank k, whose vote is never read. That saves a test.
+    ranks = np.full(n_rows, k, np.uint32)
+    has_voted = np.zeros(k + 1)
+    votes = np.zeros(k + 1)
     for row in range(start, stop):
-        first, last = rows.starts[row], rows.starts[row + 1]
-        n = _candidates(row, rows, columns, marks, found)
-        n_added, step = np.full(last - first, 0), -1
-        for own in range(first, last):
-            slot = slots[rows.rows[own]]
+        candidates = _candidates(row, rows, columns, met_by)
+        next_entries = columns.starts[rows.others[rows.starts[row] : rows.starts[row + 1]]]
+        step = -1
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            slot = slots[rows.rows[entry]]
             if slot < 0:
                 continue
-            if row_steps[own] != step:
-                step = row_steps[own]
-                for earlier in range(first, own):
-                    column = rows.others[earlier]
-                    begin = end = starts[column] + n_added[earlier - first]
-                    while end < starts[column + 1] and max(row_steps[earlier], column_steps[end]) < step:
-                        end += 1
-                    _add_pairs(sums, rows.ratings[earlier], others, ratings, range(begin, end))
-                    n_added[earlier - first] = end - starts[column]
-                for index in range(n):
-                    mean_x, mean_y = means[step, row], means[step, found[index]]
-                    strengths[index] = _strength_around(sums, found[index], mean_x, mean_y, full_overlap)
-                for rank in range(n_near):
-                    ranks[near[rank]] = k
-                n_near = _strongest(found, strengths, n, keys, near, sims)
-                for rank in range(n_near):
-                    ranks[near[rank]] = rank
-            entry = np.uint64(starts[rows.others[own]])
-            while column_steps[entry] < step:
-                voter = np.uint64(ranks[others[entry]])
-                votes[voter, 0], votes[voter, 1] = 1.0, ratings[entry] - center * means[step, others[entry]]
-                entry += np.uint64(1)
-            _guess(votes, sims, n_near, sizes, center * means[step, row], guesses[slot])
-        found[n] = row
-        for index in range(n + 1):
-            for term in range(6):
-                sums[6 * np.int64(found[index]) + term] = 0.0
+            if past.row_steps[entry] != step:
+                step = past.row_steps[entry]
+                _add_pairs_before(step, row, past, next_entries, sums)
+                strengths = _strengths_around(past.means[step], row, candidates, sums, full_overlap)
+                for rank in range(n_neighbours):
+                    ranks[neighbours[rank]] = k
+                n_neighbours = _keep_strongest(candidates, strengths, neighbours, similarities)
+                for rank in range(n_neighbours):
+                    ranks[neighbours[rank]] = rank
+            column = rows.others[entry]
+            for other_entry in _unsigned_range(columns.starts[column], columns.starts[column + 1]):
+                if past.column_steps[other_entry] >= step:
+                    break
+                other = columns.others[other_entry]
+                has_voted[ranks[other]] = 1.0
+                votes[ranks[other]] = columns.values[other_entry] - past.centres[step, other]
+            centre = past.centres[step, row]
+            _predict(has_voted, votes, similarities[:n_neighbours], sizes, centre, predictions[slot])
+        _clear(sums, row, candidates)
+
+
+@kernel
+def _add_pairs_before(step: int, row: int, past: Past, next_entries: np.ndarray, sums: np.ndarray) -> None:
+    """Bring the row's sums up to a step. `next_entries` says where each of its columns was left off."""
+    for index in range(len(next_entries)):
+        entry = past.rows.starts[row] + index
+        if past.row_steps[entry] >= step:
+            break
+        x = past.rows.values[entry]
+        column_end = past.columns.starts[past.rows.others[entry] + 1]
+        n_added = 0
+        for other_entry in _unsigned_range(next_entries[index], column_end):
+            if past.column_steps[other_entry] >= step:
+                break
+            other = past.columns.others[other_entry]
+            y = past.columns.values[other_entry]
+            sums[other, _COUNT] += 1.0
+            sums[other, _XY] += x * y
+            sums[other, _XX] += x * x
+            sums[other, _YY] += y * y
+            sums[other, _X] += x
+            sums[other, _Y] += y
+            n_added += 1
+        next_entries[index] += n_added
+
+
+@kernel
+def _strengths_around(
+    means: np.ndarray, row: int, candidates: np.ndarray, sums: np.ndarray, full_overlap: float
+) -> np.ndarray:
+    """Each candidate's `_strength`, from sums of raw ratings. Such sums stay valid while the means move."""
+    strengths = np.empty(len(candidates), np.float32)
+    mean_x = means[row]
+    for index, other in enumerate(candidates):
+        mean_y = means[other]
+        count = sums[other, _COUNT]
+        centred_x = sums[other, _X] - count * mean_x
+        centred_y = sums[other, _Y] - count * mean_y
+        xy = sums[other, _XY] - mean_x * sums[other, _Y] - mean_y * centred_x
+        xx = sums[other, _XX] - mean_x * (sums[other, _X] + centred_x)
+        yy = sums[other, _YY] - mean_y * (sums[other, _Y] + centred_y)
+        strengths[index] = _strength(xy, xx, yy, count, full_overlap)
+    return strengths
+
+
+@kernel
+def _predict(
+    has_voted: np.ndarray,
+    votes: np.ndarray,
+    similarities: np.ndarray,
+    sizes: np.ndarray,
+    centre: float,
+    predictions: np.ndarray,
+) -> None:
+    """The weighted mean of the votes at each size. The votes are by rank, and `has_voted` is reset to 0."""
+    total = 0.0
+    total_weight = 0.0
+    n_counted = 0
+    for index, size in enumerate(sizes):
+        for rank in _unsigned_range(n_counted, min(size, len(similarities))):
+            weight = has_voted[rank] * similarities[rank]
+            total += weight * votes[rank]
+            total_weight += weight
+            has_voted[rank] = 0.0
+        n_counted = size
+        if total_weight > 0:
+            predictions[index] = centre + total / total_weight
+
+
+@kernel
+def _candidates(row: int, rows: Groups, columns: Groups, met_by: np.ndarray) -> np.ndarray:
+    """The other rows that may share a column with this one. `met_by` keeps the last row to find each."""
+    row_columns = rows.others[rows.starts[row] : rows.starts[row + 1]]
+    n_visits = 0
+    for column in row_columns:
+        n_visits += columns.starts[column + 1] - columns.starts[column]
+    if n_visits > len(met_by):  # then it is faster to take all the other rows
+        candidates = np.empty(len(met_by) - 1, np.uint32)
+        for index in range(len(candidates)):
+            candidates[index] = index if index < row else index + 1
+        return candidates
+
+    candidates = np.empty(n_visits, np.uint32)
+    n_found = 0
+    met_by[row] = row
+    for column in row_columns:
+        for other_entry in _unsigned_range(columns.starts[column], columns.starts[column + 1]):
+            other = columns.others[other_entry]
+            candidates[n_found] = other
+            if met_by[other] != row:
+                n_found += 1
+            met_by[other] = row
+    return candidates[:n_found]
+
+
+@kernel
+def _strength(xy: float, xx: float, yy: float, count: float, full_overlap: float) -> float:
+    """The square of the similarity if that is positive, and otherwise 0. The sums are of deviations."""
+    positive_xy = xy if min(xy, xx, yy) > _NOISE else 0.0
+    damped = positive_xy * min(count / full_overlap, 1.0)
+    return damped * damped / max(xx * yy, _NOISE**2)
+
+
+@kernel
+def _keep_strongest(
+    candidates: np.ndarray, strengths: np.ndarray, neighbours: np.ndarray, similarities: np.ndarray
+) -> int:
+    """Fill in the best candidates of positive strength, best first. Returns how many there are.
+
+    Strengths have single precision, so that equal similarities tie. The lower code then wins.
+    A count by buckets says about where each candidate belongs, and an insertion sort does the little that
+    is left. That is several times faster than a heap or a partition.
+    """
+    k = len(neighbours)
+    buckets = np.empty(len(strengths), np.uint32)
+    for index in range(len(strengths)):
+        # The roots spread out the many small strengths. A strength of 0 falls after the last bucket.
+        height = min(np.sqrt(np.sqrt(strengths[index])), np.float32(1))
+        buckets[index] = _N_BUCKETS - np.int32(np.ceil(height * np.float32(_N_BUCKETS)))
+    counts = np.zeros(_N_BUCKETS + 1, np.int32)
+    for bucket in buckets:
+        counts[bucket] += 1
+
+    first_slots = np.zeros(_N_BUCKETS + 1, np.int32)
+    n_buckets = 0
+    while n_buckets < _N_BUCKETS and first_slots[n_buckets] < k:
+        first_slots[n_buckets + 1] = first_slots[n_buckets] + counts[n_buckets]
+        n_buckets += 1
+
+    next_slots = first_slots.copy()
+    best = np.empty(k + 1, np.uint32)  # the last slot takes those that drop out
+    for index, bucket in enumerate(buckets):
+        if bucket >= n_buckets:
+            continue
+        slot = min(next_slots[bucket], k)
+        next_slots[bucket] += 1
+        while slot > first_slots[bucket]:
+            rival = best[slot - 1]
+            if strengths[rival] > strengths[index]:
+                break
+            if strengths[rival] == strengths[index] and candidates[rival] < candidates[index]:
+                break
+            best[slot] = rival
+            slot -= 1
+        best[slot] = index
+
+    n_neighbours = min(first_slots[n_buckets], k)
+    for rank in range(n_neighbours):
+        neighbours[rank] = candidates[best[rank]]
+        similarities[rank] = np.sqrt(strengths[best[rank]])
+    return n_neighbours
+
+
+@kernel
+def _clear(sums: np.ndarray, row: int, candidates: np.ndarray) -> None:
+    """Set to zero all the sums that a row may have touched."""
+    if len(candidates) == len(sums) - 1:
+        sums.fill(0.0)
+        return
+    sums[row] = 0.0
+    for other in candidates:
+        sums[other] = 0.0
+
+
+@kernel
+def _unsigned_range(start: int, stop: int) -> range:
+    """Unsigned positions index faster, as they need no test for counting from the end."""
+    return range(np.uint64(start), np.uint64(stop))

@@ -1,6 +1,7 @@
 """kNN with a neighbourhood size for each user, chosen by replaying the past."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -9,14 +10,14 @@ from tarslib.core.checks import check_memory, check_number
 from tarslib.core.kernels import in_threads
 from tarslib.core.progress import progress
 from tarslib.core.times import Duration, in_finite_days
-from tarslib.models.factors.groups import Groups
-from tarslib.models.factors.least_squares import solve_offsets
+from tarslib.models.groups import GroupedRatings, Groups
 from tarslib.models.history import History
-from tarslib.models.knn._similarity_kernels import replay
-from tarslib.models.knn.base import Neighbourhood
+from tarslib.models.knn._similarity_kernels import Past, replay
+from tarslib.models.knn.neighbourhood import Neighbourhood
+from tarslib.models.offsets import solve_offsets
 from tarslib.models.recency import periods_back
 
-_BIAS_TOL = 1e-4  # of the rating scale, for the refit of Bias before each step
+_BIAS_TOLERANCE = 1e-4  # as a share of the rating scale, for the refit of Bias before each step
 
 
 class AdaptiveKNN(Neighbourhood):
@@ -53,70 +54,105 @@ class AdaptiveKNN(Neighbourhood):
         self.center = center
         self.full_overlap = full_overlap
 
-    def _sizes(self, history: History, sides: tuple[Groups, Groups]) -> np.ndarray:
+    def _choose_k(self, history: History, grouped: GroupedRatings) -> np.ndarray:
+        sizes = self._checked_sizes()
+        users, errors = self._replay(history, grouped, sizes)
+        squared_errors = np.column_stack(
+            [np.bincount(users, errors_of_size**2, history.n_users) for errors_of_size in errors.T]
+        )
+        # `argmin` takes the first of equal values, so put the sizes that are best overall first.
+        best_first = np.lexsort((-sizes, squared_errors.sum(axis=0)))
+        chosen = best_first[squared_errors[:, best_first].argmin(axis=1)]
+
+        self.best_k_ = int(sizes[best_first[0]])
+        self.k_ = pd.Series(sizes[chosen], history.users, name="k")
+        self.n_replayed_ = pd.Series(np.bincount(users, minlength=history.n_users), history.users, name="n")
+        table = pd.DataFrame(squared_errors, history.users, pd.Index(sizes, name="k"))
+        mean_squares = table.div(self.n_replayed_, axis=0)[self.n_replayed_ > 0]
+        self.replay_rmse_ = mean_squares**0.5 * self._scale_width
+        return sizes[chosen]
+
+    def _checked_sizes(self) -> np.ndarray:
         if not pd.api.types.is_list_like(self.sizes) or not len(self.sizes):
             raise ValueError(f"sizes must list one or more values of k, such as [0, 50]; got {self.sizes!r}.")
         for k in self.sizes:
             check_number("Each of sizes", k, 0, 2**31, whole=True)
-        sizes = np.array(sorted(set(self.sizes)), np.int64)
-        users, errors = self._replay(history, sides, sizes)
-        totals = np.column_stack([np.bincount(users, error**2, history.n_users) for error in errors.T])
-        preferred = np.lexsort((-sizes, totals.sum(axis=0)))
-        chosen = sizes[preferred[totals[:, preferred].argmin(axis=1)]]
-
-        self.best_k_ = int(sizes[preferred[0]])
-        self.k_ = pd.Series(chosen, history.users, name="k")
-        self.n_replayed_ = pd.Series(np.bincount(users, minlength=history.n_users), history.users, name="n")
-        table = pd.DataFrame(totals, history.users, pd.Index(sizes, name="k"))
-        self.replay_rmse_ = table.div(self.n_replayed_, axis=0)[self.n_replayed_ > 0] ** 0.5 * self._unit
-        return chosen
+        return np.array(sorted(set(self.sizes)), np.int64)
 
     def _replay(
-        self, history: History, sides: tuple[Groups, Groups], sizes: np.ndarray
+        self, history: History, grouped: GroupedRatings, sizes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The user of each replayed rating, and its error at each size as a share of the rating scale."""
-        steps = pd.factorize(periods_back(history.age, in_finite_days(self.step, "step")))[0].astype(np.int32)
-        user_joins, item_joins = (steps[side.rows[side.starts[:-1]]] for side in sides)
-        is_replayed = (steps > user_joins[history.user]) & (steps > item_joins[history.item])
-        ratings = history.rating - history.scale[0]
-        rows, columns = self._oriented(sides, ratings)
-        n_steps, n_rows = int(steps[-1]) + 1, len(rows.sizes)
+        # The steps that have rows are numbered from 0, oldest first.
+        periods = periods_back(history.age, in_finite_days(self.step, "step"))
+        steps = pd.factorize(periods)[0].astype(np.int32)
+        n_steps = int(steps[-1]) + 1
+        user_is_known = steps > _first_steps(grouped.by_user, steps)[history.user]
+        item_is_known = steps > _first_steps(grouped.by_item, steps)[history.item]
+        is_replayed = user_is_known & item_is_known
+
+        ratings = self._from_0_to_1(history.rating)
+        rows, columns = self._rows_and_columns(grouped, ratings)
+        n_rows = len(rows.sizes)
         n_bytes = 8 * n_steps * n_rows + 4 * int(is_replayed.sum()) * len(sizes)
         check_memory(n_bytes, f"Replaying {n_steps:,} steps", "Use a longer step or fewer sizes.")
 
-        means, bias = self._before_each_step(history, sides, steps)
-        guesses = np.repeat(self._scaled(bias[is_replayed]).astype(np.float32)[:, None], len(sizes), axis=1)
+        means = _means_before_each_step(self._row_codes(history), ratings, steps)
+        centres = means if self.center else np.zeros(means.shape)
+        past = Past(rows, columns, steps[rows.rows], steps[columns.rows], means, centres)
+        bias = self._from_0_to_1(_replay_bias(history, grouped, steps)[is_replayed])
+        predictions = np.repeat(bias.astype(np.float32)[:, None], len(sizes), axis=1)
         slots = np.where(is_replayed, np.cumsum(is_replayed) - 1, -1)
-        past = (rows, columns, steps[rows.rows], steps[columns.rows], means)
-        settings = (bool(self.center), float(self.full_overlap), np.minimum(sizes, n_rows))
-        in_threads(replay, n_rows, *past, *settings, slots, guesses)
+        sizes = np.minimum(sizes, n_rows)
+        in_threads(replay, n_rows, past, float(self.full_overlap), sizes, slots, predictions)
 
-        ratings = self._scaled(history.rating)
-        n_earlier = np.searchsorted(steps, steps[is_replayed])
-        low, high = (bound.accumulate(ratings)[n_earlier - 1, None] for bound in (np.minimum, np.maximum))
-        np.clip(guesses, low, high, out=guesses)
-        guesses -= ratings[is_replayed, None]
-        return history.user[is_replayed], guesses
+        # Even the scale that a prediction is clipped to comes from earlier steps.
+        last_earlier_row = np.searchsorted(steps, steps[is_replayed]) - 1
+        lowest = np.minimum.accumulate(ratings)[last_earlier_row, None]
+        highest = np.maximum.accumulate(ratings)[last_earlier_row, None]
+        errors = np.clip(predictions, lowest, highest, out=predictions)
+        errors -= ratings[is_replayed, None]
+        return history.user[is_replayed], errors
 
-    def _scaled(self, ratings: np.ndarray) -> np.ndarray:
-        return (ratings - self.history_.scale[0]) / self._unit
+    def _from_0_to_1(self, ratings: np.ndarray) -> np.ndarray:
+        lowest, _ = self.history_.scale
+        return (ratings - lowest) / self._scale_width
 
-    def _before_each_step(
-        self, history: History, sides: tuple[Groups, Groups], steps: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """From earlier steps only: the scaled means of the compared side, and Bias's guess at each row."""
-        edges = np.searchsorted(steps, np.arange(steps[-1] + 2))
-        codes, compared = (history.user, history.item), int(self.by == "item")
-        counts = np.zeros(history.n_users, np.int64), np.zeros(history.n_seen, np.int64)
-        ratings, totals = self._scaled(history.rating), np.zeros(len(counts[compared]))
-        means, bias, offsets = np.zeros((len(edges) - 1, len(totals))), np.zeros(len(steps)), None
-        for step in progress(range(1, len(means)), "Replaying"):
-            last, current = slice(edges[step - 1], edges[step]), slice(edges[step], edges[step + 1])
-            for count, code in zip(counts, codes, strict=True):
-                np.add.at(count, code[last], 1)
-            np.add.at(totals, codes[compared][last], ratings[last])
-            means[step] = totals / counts[compared].clip(1)
-            earlier = history.rating[: edges[step]]
-            offsets = solve_offsets(sides, earlier, counts=counts, start=offsets, tol=_BIAS_TOL)
-            bias[current] = offsets.predict(history.user[current], history.item[current])
-        return means, bias
+
+def _first_steps(groups: Groups, steps: np.ndarray) -> np.ndarray:
+    """The step of each group's first rating."""
+    return steps[groups.rows[groups.starts[:-1]]]
+
+
+def _rows_by_step(steps: np.ndarray) -> list[slice]:
+    starts = np.searchsorted(steps, np.arange(steps[-1] + 2))
+    return [slice(start, stop) for start, stop in pairwise(starts)]
+
+
+def _means_before_each_step(codes: np.ndarray, ratings: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Steps by codes: each code's mean rating in the earlier steps."""
+    totals = np.zeros(codes.max() + 1)
+    counts = np.zeros(len(totals), np.int64)
+    means = np.empty((steps[-1] + 1, len(totals)))
+    for step, rows in enumerate(_rows_by_step(steps)):
+        means[step] = totals / counts.clip(1)
+        np.add.at(totals, codes[rows], ratings[rows])
+        np.add.at(counts, codes[rows], 1)
+    return means
+
+
+def _replay_bias(history: History, grouped: GroupedRatings, steps: np.ndarray) -> np.ndarray:
+    """What Bias, fitted on the earlier steps, predicts for each row. The first step's rows get 0."""
+    predictions = np.zeros(len(steps))
+    user_counts = np.zeros(history.n_users, np.int64)
+    item_counts = np.zeros(history.n_seen, np.int64)
+    offsets = None
+    for rows in progress(_rows_by_step(steps), "Replaying"):
+        if rows.start > 0:
+            earlier = history.rating[: rows.start]
+            counts = (user_counts, item_counts)
+            offsets = solve_offsets(grouped, earlier, counts=counts, start=offsets, tolerance=_BIAS_TOLERANCE)
+            predictions[rows] = offsets.predict(history.user[rows], history.item[rows])
+        np.add.at(user_counts, history.user[rows], 1)
+        np.add.at(item_counts, history.item[rows], 1)
+    return predictions

@@ -11,17 +11,18 @@ from tarslib.models.knn.knn import KNN
 from tarslib.models.recency import periods_back
 
 _MIN_COMMON_CATEGORIES = 3
+_MILLISECONDS_PER_DAY = 86_400_000
 _NOISE = 1e-20  # a sum of squares below this is rounding error around zero
 
 
 class AutoSimilarityKNN(KNN):
     """kNN that stresses ratings made since a change of taste (Min and Han, 2005).
 
-    A user's profile in an interval is their mean rating of each category, less the mean of those means.
+    A user's profile in an interval is their mean rating of each category, minus the mean of those means.
     Their auto-similarity AS is Pearson's correlation between the profiles of successive non-empty intervals,
     over three or more common categories. The latest AS below `threshold` marks a drift. The user's ratings
     from that interval on weigh 1 + 0.5 |AS| in the numerator of the similarity from the rated item (by item)
-    or from the user (by user). With no drift the model is KNN, whose other parameters and fallback it has.
+    or from the user (by user). With no drift the model is KNN. Its other parameters are those of KNN.
 
     interval: a duration. Intervals are counted back from `now`.
     threshold: from -1, which finds no drift, to 1.
@@ -49,52 +50,69 @@ class AutoSimilarityKNN(KNN):
 
     def _emphasis(self, history: History) -> np.ndarray:
         check_number("threshold", self.threshold, -1, 1)
-        back = periods_back(history.age, in_finite_days(self.interval, "interval"))
-        found = _auto_similarities(history, back)
-        drifts = found[found["similarity"] < self.threshold].drop_duplicates("user", keep="last")
+        intervals_back = periods_back(history.age, in_finite_days(self.interval, "interval"))
+        similarities = _auto_similarities(history, intervals_back)
+        changes = similarities[similarities["similarity"] < self.threshold]
+        drifts = changes.drop_duplicates("user", keep="last")
         drifts = drifts.assign(weight=1 + 0.5 * drifts["similarity"].abs())
-        self.auto_similarity_, self.drifts_ = self._tidy(found), self._tidy(drifts).set_index("user")
+        self.auto_similarity_ = self._with_ids_and_times(similarities)
+        self.drifts_ = self._with_ids_and_times(drifts).set_index("user")
 
-        since, weight = np.zeros(history.n_users), np.ones(history.n_users)
-        since[drifts["user"]], weight[drifts["user"]] = drifts["start"], drifts["weight"]
-        return np.where(back <= since[history.user], weight[history.user], 1.0)
+        drift_starts = np.zeros(history.n_users)
+        drift_starts[drifts["user"]] = drifts["start"]
+        weights = np.ones(history.n_users)
+        weights[drifts["user"]] = drifts["weight"]
+        is_since_drift = intervals_back <= drift_starts[history.user]
+        return np.where(is_since_drift, weights[history.user], 1.0)
 
-    def _tidy(self, table: pd.DataFrame) -> pd.DataFrame:
-        milliseconds = (
-            (table["start"] * in_days(self.interval) * 86_400_000).round().astype("timedelta64[ms]")
-        )
+    def _with_ids_and_times(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Turn the table's user codes into ids, and its counts of intervals into times."""
         users = self.history_.users[table["user"].to_numpy()]
-        return table.assign(user=users, start=self.history_.now - milliseconds).reset_index(drop=True)
+        milliseconds = table["start"] * in_days(self.interval) * _MILLISECONDS_PER_DAY
+        starts = self.history_.now - milliseconds.round().astype("timedelta64[ms]")
+        return table.assign(user=users, start=starts).reset_index(drop=True)
 
 
-def _auto_similarities(history: History, back: np.ndarray) -> pd.DataFrame:
-    """Rows of user code, the later interval's start in intervals before `now`, and AS, in order of time."""
-    periods, starts = pd.factorize(back)
-    cells, keys = pd.factorize(history.user.astype(np.int64) * len(starts) + periods, sort=True)
-    users, periods = np.divmod(keys, len(starts))
-    rated, profiles = _profiles(history, cells)
+def _auto_similarities(history: History, intervals_back: np.ndarray) -> pd.DataFrame:
+    """Rows of user code, the later interval's start in intervals before `now`, and AS, by user and time."""
+    # There is a profile for each user and interval with a rating. They are numbered by user and time.
+    row_intervals, starts = pd.factorize(intervals_back)
+    row_keys = history.user.astype(np.int64) * len(starts) + row_intervals
+    row_profiles, keys = pd.factorize(row_keys, sort=True)
+    users, intervals = np.divmod(keys, len(starts))
+    is_rated, profiles = _profiles(history, row_profiles)
 
-    products, squares = (profiles[:-1] * profiles[1:]).sum(axis=1), profiles * profiles
-    earlier, later = (squares[:-1] * rated[1:]).sum(axis=1), (squares[1:] * rated[:-1]).sum(axis=1)
-    is_enough = (rated[:-1] * rated[1:]).sum(axis=1) >= _MIN_COMMON_CATEGORIES
-    pairs = np.flatnonzero((users[:-1] == users[1:]) & is_enough & (np.minimum(earlier, later) > _NOISE))
-    similarity = np.round(products[pairs] / np.sqrt(earlier[pairs] * later[pairs]), 12)
-    return pd.DataFrame({"user": users[pairs], "start": starts[periods[pairs + 1]], "similarity": similarity})
+    # Compare each profile with the next, over the categories that both have.
+    squares = profiles * profiles
+    products = (profiles[:-1] * profiles[1:]).sum(axis=1)
+    earlier_squares = (squares[:-1] * is_rated[1:]).sum(axis=1)
+    later_squares = (squares[1:] * is_rated[:-1]).sum(axis=1)
+    n_common = (is_rated[:-1] * is_rated[1:]).sum(axis=1)
+
+    is_same_user = users[:-1] == users[1:]
+    both_vary = np.minimum(earlier_squares, later_squares) > _NOISE
+    pairs = np.flatnonzero(is_same_user & both_vary & (n_common >= _MIN_COMMON_CATEGORIES))
+    correlations = products[pairs] / np.sqrt(earlier_squares[pairs] * later_squares[pairs])
+    correlations = correlations.round(12)  # so that rounding error never takes one below the threshold -1
+    later_starts = starts[intervals[pairs + 1]]
+    return pd.DataFrame({"user": users[pairs], "start": later_starts, "similarity": correlations})
 
 
-def _profiles(history: History, cells: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Two tables of (user, interval) cells by categories: 1 where one was rated, and the centred means."""
+def _profiles(history: History, row_profiles: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Two tables of profiles by categories: 1 where the category was rated, and its centred mean rating."""
     low, high = history.scale
-    categories = _categories(history)
-    # From 1 to 2, since a sparse product would drop a total of zero.
+    # The ratings go from 1 to 2, since a sparse product would drop a total of zero.
     ratings = 1 + (history.rating - low) / (high - low or 1.0)
-    by_cell = sparse.csr_array((ratings, (cells, history.item)))
-    profiles, rated = by_cell @ categories, by_cell.sign() @ categories
-    profiles.data /= rated.data
-    rated = rated.sign()
-    n_rated = np.diff(profiles.indptr)
-    profiles.data -= np.repeat(profiles.sum(axis=1) / n_rated.clip(1), n_rated)
-    return rated, profiles
+    by_item = sparse.csr_array((ratings, (row_profiles, history.item)))
+    categories = _categories(history)
+    counts = by_item.sign() @ categories
+    profiles = by_item @ categories
+    profiles.data /= counts.data
+
+    n_categories = np.diff(profiles.indptr)
+    means = profiles.sum(axis=1) / n_categories.clip(1)
+    profiles.data -= np.repeat(means, n_categories)
+    return counts.sign(), profiles
 
 
 def _categories(history: History) -> sparse.csr_array:

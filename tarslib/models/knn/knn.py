@@ -2,11 +2,8 @@
 
 import math
 
-import numpy as np
-
 from tarslib.core.times import Duration, in_days
-from tarslib.models.history import History
-from tarslib.models.knn.base import Neighbourhood
+from tarslib.models.knn.neighbourhood import Neighbourhood
 
 
 class KNN(Neighbourhood):
@@ -40,7 +37,7 @@ class KNN(Neighbourhood):
 
 
 class TimeWeightKNN(KNN):
-    """kNN in which older ratings count for less (Ding and Li, CIKM 2005).
+    """kNN in which older ratings weigh less (Ding and Li, CIKM 2005).
 
     In both of KNN's sums, sim is multiplied by 2^(-age of the rating / half_life). The similarities, the
     means and the fallback stay as they are. Only differences in age matter, so scores ignore `time`.
@@ -50,8 +47,10 @@ class TimeWeightKNN(KNN):
 
     >>> import tarslib as tl
     >>> data = tl.load("movielens-sample")
-    >>> len(TimeWeightKNN(half_life="1 year").fit(data, now=data.end).recommend([1], n=3))
-    3
+    >>> def best_item(model):
+    ...     return model.fit(data, now=data.end).recommend([15], n=1)["item"].item()
+    >>> best_item(TimeWeightKNN(half_life=None)) == best_item(KNN()) != best_item(TimeWeightKNN())
+    True
     """
 
     def __init__(
@@ -65,5 +64,5 @@ class TimeWeightKNN(KNN):
         super().__init__(k, by, center, full_overlap)
         self.half_life = half_life
 
-    def _fading(self, history: History) -> np.ndarray:
-        return (history.age - history.age.min()) * (math.log(2) / in_days(self.half_life, "half_life"))
+    def _decay_rate(self) -> float:
+        return math.log(2) / in_days(self.half_life, "half_life")
