@@ -42,28 +42,24 @@ class File:
 
     def read(self) -> bytes:
         """The content, decompressed."""
+        decompress = _DECOMPRESS.get(PurePosixPath(self.name.lower()).suffix)
         with unreadable_as_error(self.name):
-            return _DECOMPRESS.get(PurePosixPath(self.name.lower()).suffix, bytes)(self.stored())
+            content = self.stored()
+            return decompress(content) if decompress else content
 
 
 def files_at(path: Path) -> list[File]:
     """The file itself, those in an archive, or those in a folder (in its sub-folders, if it has none)."""
     if path.is_dir():
-        for pattern in ("*", "*/*"):
-            inside = [
-                file for file in sorted(path.glob(pattern)) if file.is_file() and _is_visible(file.name)
-            ]
-            if inside:
-                break
-        if len(inside) == 1:
-            return files_at(inside[0])
-        return [File(file.name, file.read_bytes) for file in inside]
+        paths = _visible_files(path, "*") or _visible_files(path, "*/*")
+        if len(paths) == 1:
+            return files_at(paths[0])
+        return [File(file.name, file.read_bytes) for file in paths]
     with unreadable_as_error(path.name):
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as archive:
-                sizes = {
-                    entry.filename: entry.file_size for entry in archive.infolist() if not entry.is_dir()
-                }
+                entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+            sizes = {entry.filename: entry.file_size for entry in entries}
             read = _from_zip
         elif path.name.lower().endswith(_TAR_ENDINGS):
             with tarfile.open(path) as tar:
@@ -85,6 +81,10 @@ def unreadable_as_error(name: str) -> Iterator[None]:
         raise
     except (*_DAMAGE, KeyError, SyntaxError, zipfile.BadZipFile, tarfile.TarError) as error:
         raise ValueError(f"{name} is damaged, or is not what its ending says: {error}") from error
+
+
+def _visible_files(folder: Path, pattern: str) -> list[Path]:
+    return [path for path in sorted(folder.glob(pattern)) if path.is_file() and _is_visible(path.name)]
 
 
 def _is_visible(name: str) -> bool:

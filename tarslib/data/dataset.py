@@ -11,11 +11,13 @@ from tarslib.core.checks import check_number
 from tarslib.core.display import facts_html, facts_text
 from tarslib.core.ids import encode
 from tarslib.core.times import SECOND, Moment, as_time
-from tarslib.data.columns import ColumnNames
-from tarslib.data.table import Table
-from tarslib.data.tidy import tidy
-from tarslib.data.tidy import tidy_queries as as_queries  # noqa: F401
+from tarslib.data.columns import ColumnNames, Wanted
+from tarslib.data.dates import Notation, read_times
+from tarslib.data.descriptions import describing_columns, from_item_table, from_log
+from tarslib.data.log import Conditions, ExtraNames, Log
+from tarslib.data.table import Table, read_ids
 
+_USUAL_COLUMNS = ["user", "item", "time", "rating"]
 _SHARE_OF_REPEATS = 0.05
 # A key of `interactions.attrs`, which pandas carries along when rows are filtered or joined.
 SYNTHETIC = "synthetic"
@@ -27,26 +29,35 @@ ONLY_IN_LOG = "only_in_log"
 class Dataset:
     """A log of interactions, with descriptions of its items.
 
-    `interactions` has the columns user, item, time (UTC) and, where there is one, rating. Its rows are in
-    order of time, then of the item's and the user's id as text, whatever order they came in.
+    `interactions` has the columns user, item, time (UTC), rating where there is one, and those of
+    `keep_columns`. Its rows are in order of time, then of the item's and the user's id as text, whatever
+    order they came in.
 
     `items` has a row for every item, described or not, and as far as they are known:
     title and text (str, "" when missing), categories and keywords (tuples of str), released (UTC) and words
     (ready-made tokens between spaces, each as often as it counts, for data that comes as word counts).
     If some items were in no item table that you gave, the column only_in_log is True for them.
 
-    `hindsight` names the steps that chose these rows by looking at the whole log.
+    `hindsight` names the steps that chose these rows by looking at the whole log. `dropped` counts the rows
+    that `where` and `anonymous` left out, by reason.
 
-    Usual column names are recognised, in any letter case; other columns are left out. For the rest:
+    Usual column names are recognised, in any letter case. The options settle the rest:
     columns: your name for each of ours, as in {"user": "reader"}. None leaves a column out. A list gives
         the item column's names in the two tables, and numbers from 0 stand for a missing header.
+    keep_columns: other columns of the log to keep, as in ["quantity"].
+    where: which rows count, as in {"event": ["purchase"], "quantity": "> 0"}. None lets every value count.
+    anonymous: "drop" leaves out the rows whose user is empty or a word such as NULL or guest. "keep" says
+        that such words are the ids of real users.
     decimal: "." or ",", where the numbers leave it in doubt.
     time_format: "dayfirst" or "monthfirst"; "s", "ms", "us", "ns" or "days" since 1970; "excel" for a
         spreadsheet's day numbers; or a pattern such as "%d.%m.%Y %H:%M".
+    latest_year: the latest year that two digits can mean. With 2024, 24 is 2024 and 25 is 1925.
 
-    >>> log = pd.DataFrame({"user": ["ann", "bo"], "item": [7, 7], "time": ["2024-03-01", "2024-01-31"]})
-    >>> Dataset(log).interactions["user"].tolist()
-    ['bo', 'ann']
+    >>> log = pd.DataFrame({"user": ["ann", "bo", "bo"], "item": 7, "quantity": [2, 1, -1]})
+    >>> log["time"] = ["2024-03-01", "2024-01-31", "2024-02-02"]
+    >>> data = Dataset(log, where={"quantity": "> 0"}, keep_columns=["quantity"])
+    >>> data.interactions[["user", "quantity"]].to_numpy().tolist()
+    [['bo', 1], ['ann', 2]]
     """
 
     def __init__(
@@ -55,24 +66,39 @@ class Dataset:
         items: pd.DataFrame | Table | None = None,
         *,
         columns: ColumnNames | None = None,
+        keep_columns: ExtraNames | None = None,
+        where: Conditions | None = None,
+        anonymous: str | None = None,
         decimal: str | None = None,
         time_format: str | None = None,
+        latest_year: int | None = None,
         name: str = "data",
     ) -> None:
+        notation = Notation(decimal, time_format, latest_year)
+        in_log, in_items = Wanted.of_both_tables(columns)
+        table = in_log.as_table(frame, "The log").without_empty_rows()
+        log = Log(table, in_log, notation, keep_columns=keep_columns, where=where, anonymous=anonymous)
+        times = read_times(log.columns["time"], notation)
+
         items, marked_ids = _split_off_mark(items)
-        rows, described = tidy(frame, items, columns, decimal, time_format)
-        has_item_table = isinstance(items, Table) or (items is not None and len(items) > 0)
-        if not has_item_table:
+        if items is None or (isinstance(items, pd.DataFrame) and not len(items)):
+            [row_items] = read_ids(log.columns["item"])
+            describing = describing_columns(log.table, in_items)
+            described = from_log(describing, row_items, times, notation)
             described[ONLY_IN_LOG] = True
-        elif len(marked_ids):
-            described[ONLY_IN_LOG] = described.index.astype(str).isin(marked_ids)
-        item_codes, used = encode(rows["item"])
-        keys = [item_codes, encode(rows["user"])[0]]
-        keys += [pd.factorize(rows["rating"], sort=True)[0]] if "rating" in rows else []
-        self.interactions: pd.DataFrame = rows.take(_order(rows["time"], keys)).reset_index(drop=True)
-        self.items: pd.DataFrame = item_table(described, used)
+        else:
+            describing = {}
+            row_items, described = from_item_table(items, in_items, log.columns["item"], times, notation)
+            if marked_ids:
+                described[ONLY_IN_LOG] = described.index.astype(str).isin(marked_ids)
+
+        rows = log.read_rows(row_items, times)
+        log.check_unused_columns(times, [column.name for column in describing.values()])
+        self.interactions, used_items = _in_order(rows)
+        self.items: pd.DataFrame = item_table(described, used_items)
         self.name = name
         self.hindsight: tuple[str, ...] = ()
+        self.dropped = log.dropped
         if isinstance(frame, pd.DataFrame) and frame.attrs.get(SYNTHETIC):
             self.interactions.attrs[SYNTHETIC] = True
 
@@ -92,6 +118,11 @@ class Dataset:
         return self.items.index[~self.items[ONLY_IN_LOG].eq(True)]
 
     @property
+    def extra_columns(self) -> list[str]:
+        """The columns of `interactions` that `keep_columns` kept."""
+        return [name for name in self.interactions.columns if name not in _USUAL_COLUMNS]
+
+    @property
     def has_ratings(self) -> bool:
         """Whether the rows carry ratings."""
         return "rating" in self.interactions
@@ -99,7 +130,8 @@ class Dataset:
     @property
     def has_text(self) -> bool:
         """Whether any item has a title, text, words or keywords."""
-        return any(self.items[c].str.len().gt(0).any() for c in TEXT_COLUMNS if c in self.items)
+        columns = self.items.columns.intersection(TEXT_COLUMNS)
+        return any(self.items[column].str.len().gt(0).any() for column in columns)
 
     @property
     def has_repeats(self) -> bool:
@@ -139,9 +171,22 @@ class Dataset:
             raise ValueError("subset needs True or False for each row, as in data.interactions['user'] == 7.")
         part = copy.copy(self)
         part.interactions = self.interactions[rows].reset_index(drop=True)
-        part.items = self.items if items is None else items
-        part.hindsight = self.hindsight + ((hindsight,) if hindsight else ())
+        if items is not None:
+            part.items = items
+        if hindsight:
+            part.hindsight = (*self.hindsight, hindsight)
         return part
+
+    def with_rows(self, rows: pd.DataFrame, *, items: pd.DataFrame | None = None) -> Self:
+        """This data with other rows, which are like those of `interactions` but may come in any order.
+
+        The rows are not read or checked again. Items that the item table lacks are added to it.
+        """
+        other = copy.copy(self)
+        other.interactions, used_items = _in_order(rows.astype({"time": "datetime64[ns, UTC]"}))
+        other.interactions.attrs = self.interactions.attrs
+        other.items = item_table(self.items if items is None else items, used_items)
+        return other
 
     def before(self, time: Moment) -> Self:
         """The rows strictly before `time`."""
@@ -180,17 +225,42 @@ class Dataset:
         }
         if len(rows):
             facts["period"] = f"{self.start:%Y-%m-%d} to {rows['time'].max():%Y-%m-%d}"
-        is_rated = self.has_ratings and len(rows)
-        scale = "{:g} to {:g}".format(*rows["rating"].agg(["min", "max"])) if is_rated else "none"
+        facts["ratings"] = "none"
+        if self.has_ratings and len(rows):
+            facts["ratings"] = f"{rows['rating'].min():g} to {rows['rating'].max():g}"
+        if self.extra_columns:
+            facts["extra columns"] = ", ".join(self.extra_columns)
         item_columns = self.items.columns.drop(ONLY_IN_LOG, errors="ignore")
-        facts |= {"ratings": scale, "item columns": ", ".join(item_columns) or "none"}
-        return facts | ({"hindsight": "; ".join(self.hindsight)} if self.hindsight else {})
+        facts["item columns"] = ", ".join(item_columns) or "none"
+        for reason, n_rows in self.dropped.items():
+            facts[f"rows dropped {reason}"] = n_rows
+        if self.hindsight:
+            facts["hindsight"] = "; ".join(self.hindsight)
+        return facts
 
     def __repr__(self) -> str:
         return facts_text(f"Dataset {self.name}", self.summary())
 
     def _repr_html_(self) -> str:
         return facts_html(f"Dataset {self.name}", self.summary())
+
+
+def as_queries(frame: pd.DataFrame) -> pd.DataFrame:
+    """Rows to predict. Their user, item and any time are found and read as a log's are; ids stay as given."""
+    wanted = Wanted(("user", "item"), ("time",), {})
+    table = wanted.as_table(frame, "The rows")
+    header = table.header
+    places = {}
+    for role in wanted.roles:
+        matches = wanted.matches(role, header)
+        if len(matches) == 1:
+            places[role] = matches[0]
+        elif matches or role in wanted.required:
+            raise ValueError(f"The rows need one column called {role!r}; they have {header}.")
+    rows = table.frame.rename(columns={header[place]: role for role, place in places.items()})
+    if "time" not in places or rows.empty:
+        return rows.drop(columns="time", errors="ignore")
+    return rows.assign(time=read_times(table.column(places["time"]), Notation()))
 
 
 def check_dataset(data: Any, asker: str) -> None:
@@ -226,14 +296,23 @@ def _split_off_mark(items: pd.DataFrame | Table | None) -> tuple[pd.DataFrame | 
     return items.drop(columns=ONLY_IN_LOG), ids.astype(str).tolist()
 
 
-def _order(times: pd.Series, codes: list[np.ndarray]) -> np.ndarray:
-    """The order by time, then by each code. One packed key sorts several times faster than a key each."""
-    key = times.array.asi8
-    if ((seconds := key // 10**9) * 10**9 == key).all():
+def _in_order(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
+    """The rows in order of time, item, user and then every other column; and their distinct items."""
+    item_codes, items = encode(rows["item"])
+    if rows.empty:
+        return rows.reset_index(drop=True), items
+    codes = [item_codes, encode(rows["user"])[0]]
+    for name in rows.columns.drop(["user", "item", "time"]):
+        codes.append(pd.factorize(rows[name], sort=True, use_na_sentinel=False)[0])
+
+    # One packed key sorts several times faster than a key each.
+    key = rows["time"].array.asi8
+    seconds = key // 10**9
+    if (seconds * 10**9 == key).all():
         key = seconds - seconds.min()
     for code in codes:
         size = int(code.max()) + 1
         if (int(np.abs(key).max()) + 1) * size >= 2**63:
-            key = np.unique(key, return_inverse=True)[1]
+            key = np.unique(key, return_inverse=True)[1]  # ranks keep the order, and are small
         key = key * size + code
-    return np.argsort(key)
+    return rows.take(np.argsort(key)).reset_index(drop=True), items

@@ -1,35 +1,44 @@
 """Reads CSV, TSV and `::` files into cells of text."""
 
 import csv
-import io
 import re
 import warnings
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from tarslib.data.columns import Wanted
 from tarslib.data.table import Table
 
 HEADER_WITHIN = 50
 
-# With more candidates, a Western file with few accents is often taken for an Eastern one.
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# With more candidates, a Western file with few accents is often taken for a Central European one.
+_UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+_CODE_PAGES = ["cp1252", "cp1251", "cp932", "cp949", "gb18030"]
 # Stands in for a separator of several characters, such as "::", which CSV parsers do not take.
 _LONG_SEP = "\x1f"
 _SEPARATORS = f"{_LONG_SEP}\t;,|"  # a comma may be part of a column's name where a tab never is
+_QUOTE_ADVICE = (
+    'Put that value in quotes and write its own quotes as "", or say quotes=False if the file uses no '
+    "quotes around its values."
+)
 
 
-def decode(content: bytes, name: str, encoding: str | None, *, warn: bool = True) -> str:
-    """The text, with plain line ends. Windows-1252 can only be guessed, so that comes with a warning."""
+def decode(content: bytes, name: str, encoding: str | None, *, is_western: bool = False) -> str:
+    """The text, with plain line ends. An encoding other than Unicode is a guess, and comes with a warning.
+
+    is_western: whether Windows-1252 is to be expected, as of GroupLens's older files.
+    """
     import chardet
 
-    chosen = (
-        encoding
-        or chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
-    )
+    chosen = encoding
+    if not chosen:
+        guess = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_UNICODE + _CODE_PAGES)
+        chosen = guess["encoding"]
     if chosen is None:
         raise ValueError(f"{name} does not look like text. If it is, name its encoding with encoding=.")
     try:
@@ -37,34 +46,48 @@ def decode(content: bytes, name: str, encoding: str | None, *, warn: bool = True
     except LookupError:
         raise ValueError(f"Unknown encoding {encoding!r}. Try 'utf-8', 'cp1252' or 'utf-16'.") from None
     except UnicodeDecodeError as error:
-        row, value = content.count(b"\n", 0, error.start) + 1, content[error.start : error.end]
+        row = content.count(b"\n", 0, error.start) + 1
         raise ValueError(
-            f"{name}, row {row}: {value!r} is not {chosen} text. Name the file's encoding, such as "
-            "encoding='cp1251' or encoding='shift_jis'."
+            f"{name}, row {row}: {content[error.start : error.end]!r} is not {chosen} text. Name the file's "
+            "encoding, such as encoding='cp1250' or encoding='big5'."
         ) from None
-    if warn and not encoding and "1252" in chosen and (odd := re.search(r"[^\0-\x7f]\w*", text)):
-        sample = text[max(odd.start() - 15, 0) : odd.end()].splitlines()[-1]
+    is_guess = not encoding and not chosen.lower().startswith(("utf", "ascii"))
+    is_expected = is_western and chosen.endswith("1252")
+    if is_guess and not is_expected and (word := re.search(r"[^\0-\x7f]\w*", text)):
+        sample = text[max(word.start() - 15, 0) : word.end()].splitlines()[-1]
         warnings.warn(
-            f"{name} is not Unicode, and was read as Windows-1252. If {sample!r} looks wrong, name the right "
-            "encoding, such as encoding='cp1251'; encoding='cp1252' confirms this one.",
+            f"{name} is not Unicode, and was read as {chosen}. If {sample!r} looks wrong, name the right "
+            f"encoding, such as encoding='cp1250'. If it looks right, encoding={chosen!r} ends this warning.",
             stacklevel=2,
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
-def read_delimited(text: str, name: str, wanted: Wanted | None, sep: str | None) -> Table:
+def read_delimited(
+    text: str, name: str, wanted: Wanted | None, sep: str | None, quotes: bool | None = None
+) -> Table:
     """The rows below the header that names the `wanted` columns. With None, all rows, in numbered columns."""
-    if sep is not None and not (isinstance(sep, str) and sep and not set(sep) & set('"\r\n')):
+    if sep is not None and (not isinstance(sep, str) or not sep or set(sep) & set('"\r\n')):
         raise ValueError(f"sep must be the text between two cells, such as ';'; got {sep!r}.")
     head = text[:1_000_000].split("\n", HEADER_WITHIN)[:HEADER_WITHIN]
-    between = re.escape(sep) if sep else f"::|[{_SEPARATORS}]"
     if wanted is None:
-        start = next((n for n, line in enumerate(head) if line.strip()), 0)
+        start = next((place for place, line in enumerate(head) if line.strip()), 0)
     else:
-        start = wanted.header_row(re.split(between, line) for line in head)
+        any_sep = re.escape(sep) if sep else f"::|[{_SEPARATORS}]"
+        start = wanted.header_row(re.split(any_sep, line) for line in head)
     sep = sep or _sniff(head[start], name)
     text = text[sum(len(line) + 1 for line in head[:start]) :]
-    cells = _cells(text, name, sep, first_row=start + 1)
+    if not text.endswith("\n"):
+        text += "\n"
+    has_quotes = '"' in text and (_uses_quotes(text, sep) if quotes is None else quotes)
+    mark = sep
+    if len(sep.encode()) > 1:
+        mark = _LONG_SEP
+        text = text.replace(sep, mark)
+    reader = _Reader(name, mark, first_row=start + 1, has_quotes=has_quotes, trusts_quotes=bool(quotes))
+    cells = reader.read(text)
     if wanted is not None:
         cells = cells.iloc[1:].set_axis([label.strip() for label in cells.iloc[0]], axis="columns")
     return Table(cells, name, typed=False, sep=sep)
@@ -82,83 +105,162 @@ def _sniff(header: str, name: str) -> str:
     return "::" if sep == _LONG_SEP else sep
 
 
-def _cells(text: str, name: str, sep: str, first_row: int) -> pd.DataFrame:
-    from pyarrow import csv as arrow_csv
-
-    has_quotes = _uses_quotes(text, sep)
-    if len(sep.encode()) > 1:
-        text, sep = text.replace(sep, _LONG_SEP), _LONG_SEP
-    if has_quotes and f'{sep} "' in text:
-        text = re.sub(rf'(^|{re.escape(sep)}) *("[^"]*(?:""[^"]*)*")', r"\1\2", text, flags=re.MULTILINE)
-    if not text.endswith("\n"):
-        text += "\n"
-    dialect: dict[str, Any] = {
-        "delimiter": sep,
-        "quoting": csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
-    }
-    width = len(next(csv.reader([text[: text.index("\n")]], **dialect)))
-    names = [str(place) for place in range(width)]
-    uneven = {}
-
-    def set_aside(row: Any) -> str:
-        uneven[row.number - 1 + first_row] = row.text
-        return "skip"
-
-    content = text.encode()
-    cells = arrow_csv.read_csv(
-        pa.py_buffer(content),
-        # Arrow numbers the rows only on one thread, and needs each row to fit in a block.
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=min(len(content) + 1, 2**30)),
-        arrow_csv.ParseOptions(
-            delimiter=sep,
-            quote_char='"' if has_quotes else False,
-            newlines_in_values=has_quotes,
-            ignore_empty_lines=False,
-            invalid_row_handler=set_aside,
-        ),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-    ).to_pandas()
-    rows = pd.RangeIndex(first_row, first_row + len(cells) + len(uneven))
-    if has_quotes and len(rows) != content.count(b"\n"):
-        _check_quotes(text, name, sep, first_row)
-    cells = cells.set_axis(range(width), axis="columns")
-    if not uneven:
-        return cells.set_axis(rows)
-    may_end_empty = ((cells[width - 1] == "") & (cells[0] != "")).any()
-    evened = [_evened(row, line, name, width, dialect, may_end_empty) for row, line in uneven.items()]
-    cells = cells.set_axis(np.setdiff1d(rows, list(uneven), assume_unique=True))
-    return pd.concat([cells, pd.DataFrame(evened, index=list(uneven), dtype=str)]).sort_index()
-
-
 def _uses_quotes(text: str, sep: str) -> bool:
     """Whether quotes wrap values. Many TSV writers quote nothing, as a title like "Weird" Al then shows."""
-    if sep == "::" or '"' not in text:
-        return False
-    return sep not in ("\t", "|") or not re.search(rf'[{sep}]"[^"{sep}\n]+" *[^ "{sep}\n]', text)
+    if sep in ("\t", "|"):
+        return not re.search(rf'[{sep}]"[^"{sep}\n]+" *[^ "{sep}\n]', text)
+    return sep != "::"
 
 
-def _evened(
-    row: int, line: str, name: str, width: int, dialect: dict[str, Any], may_end_empty: bool
-) -> list[str]:
-    """A row's last empty cells may be missing, or surplus unless a shifted row would look the same."""
-    cells = next(csv.reader([line], **dialect))
-    if len(cells) > width and any(cell.strip() for cell in cells[0 if may_end_empty else width :]):
-        shown = line.replace(_LONG_SEP, "::")[:80]
-        raise ValueError(
-            f"{name}, row {row}: {shown!r} has {len(cells)} cells, but there are {width} columns. "
-            "Put quotes around a value that holds the separator, or name the separator with sep=."
+@dataclass
+class _Reader:
+    """Arrow's CSV reader, and the checks that it lacks: it takes every quote at its word.
+
+    trusts_quotes: whether the user said that quotes wrap values, even values that look like rows.
+    """
+
+    name: str
+    sep: str
+    first_row: int
+    has_quotes: bool
+    trusts_quotes: bool
+
+    def read(self, text: str) -> pd.DataFrame:
+        """The cells in numbered columns, indexed by row. The first row says how many columns there are."""
+        width = self._width(text)
+        if self.has_quotes:
+            text = self._with_sound_quotes(text, width)
+        cells, uneven = self._parse(text, width)
+        rows = pd.RangeIndex(len(cells) + len(uneven)) + self.first_row
+        if not uneven:
+            return cells.set_axis(rows)
+        cells = cells.set_axis(rows.delete([line.number - 1 for line in uneven]))
+        # If rows may end in an empty cell, a row that a separator has shifted looks like one with a surplus.
+        may_end_empty = ((cells[width - 1] == "") & (cells[0] != "")).any()
+        lines_by_width: dict[int, dict[int, str]] = defaultdict(dict)
+        for line in uneven:
+            lines_by_width[line.actual_columns][rows[line.number - 1]] = line.text
+        parts = [cells]
+        for other_width, lines in lines_by_width.items():
+            part = self._parse("\n".join(lines.values()) + "\n", other_width)[0].set_axis(list(lines))
+            if other_width > width:
+                self._check_surplus(part, lines, width, may_end_empty)
+            elif self.has_quotes and not self.trusts_quotes:
+                self._check_short_rows(lines, width)
+            parts.append(part.reindex(columns=range(width), fill_value=""))
+        return pd.concat(parts).sort_index()
+
+    def _parse(self, text: str, width: int) -> tuple[pd.DataFrame, list[Any]]:
+        """The rows that have this many cells, and Arrow's record of each other row."""
+        from pyarrow import csv as arrow_csv
+
+        uneven = []
+
+        def set_aside(line: Any) -> str:
+            uneven.append(line)
+            return "skip"
+
+        content = text.encode()
+        names = [str(place) for place in range(width)]
+        # Arrow numbers the rows only on one thread, and needs each row to fit in a block.
+        block_size = min(len(content) + 1, 2**30)
+        cells = arrow_csv.read_csv(
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=block_size),
+            arrow_csv.ParseOptions(
+                delimiter=self.sep,
+                quote_char='"' if self.has_quotes else False,
+                newlines_in_values=self.has_quotes,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
         )
-    return (cells + [""] * width)[:width]
+        return cells.to_pandas().set_axis(range(width), axis="columns"), uneven
 
+    def _width(self, text: str) -> int:
+        head = text[:100_000]
+        if self.has_quotes:
+            sep = re.escape(self.sep)
+            head = re.sub(rf'(?<![^{sep}\n]) *"[^"]*(?:""[^"]*)*" *(?=[{sep}\n])', "", head)
+        return head.partition("\n")[0].count(self.sep) + 1
 
-def _check_quotes(text: str, name: str, sep: str, row: int) -> None:
-    """Some cells span lines. That is right for an abstract, but a stray quote swallows rows the same way."""
-    csv.field_size_limit(2**31 - 1)
-    try:
-        for _ in csv.reader(io.StringIO(text), delimiter=sep, strict=True):
-            row += 1
-    except csv.Error:
+    def _with_sound_quotes(self, text: str, width: int) -> str:
+        """The text with quotes only where Arrow reads them rightly. Swallowed rows are an error."""
+        sep = re.escape(self.sep)
+        sound_cell = rf'(?:"[^"\n]*(?:""[^"\n]*)*"| *(?:[^ "{sep}\n][^{sep}\n]*)?)[{sep}\n]'
+        if pc.match_substring_regex(pa.scalar(text, pa.large_string()), rf"^(?:{sound_cell})*$").as_py():
+            return text
+        other_cell = rf' *"(?P<value>[^"]*+(?:""[^"]*+)*+)(?P<close>"?)(?P<tail>[^{sep}\n]*)(?P<end>.?)'
+        pieces = []
+        row = self.first_row
+        for match in re.finditer(rf"(?P<sound>(?:{sound_cell})*+)(?:{other_cell})?", text, re.DOTALL):
+            pieces.append(match["sound"])
+            row += match["sound"].count("\n")
+            if match["value"] is not None:
+                pieces.append(self._sound_cell(match, row, width) + match["end"])
+                row += match["end"].count("\n")
+        return "".join(pieces)
+
+    def _sound_cell(self, match: re.Match[str], row: int, width: int) -> str:
+        """A cell that opens with a quote, and spans lines or has something before or after its quotes."""
+        value = match["value"]
+        tail = match["tail"].rstrip()
+        holds_cells = "\n" in value or self.sep in value
+        if not match["close"] or (tail and holds_cells):
+            raise ValueError(
+                f"{self.name}, row {row}: a value opens with a quote that does not close at its end, and "
+                f"would swallow what follows: {value[:40]!r}. {_QUOTE_ADVICE}"
+            )
+        if tail:  # the quotes in "Weird" Al are part of the value
+            as_written = f'"{value}"{tail}'
+            return '"' + as_written.replace('"', '""') + '"'
+        if "\n" in value and not self.trusts_quotes:
+            start = match.string.rfind("\n", 0, match.start("value")) + 1
+            end = match.string.find("\n", match.end("value"))
+            if self._look_like_rows(match.string[start:end], width):
+                self._refuse_stray_quotes(row, value, "rows")
+        return f'"{value}"'
+
+    def _look_like_rows(self, text: str, width: int) -> bool:
+        """Whether the lines after the first are rows, and not the lines of a text such as an abstract."""
+        first_line, *lines = text.split("\n")
+        lines = [line for line in lines if line.strip()]
+        sep = re.escape(self.sep)
+        # In prose, a space follows each comma, and the words before the first one are no id.
+        before_value = first_line.partition('"')[0]
+        is_spaced = self.sep not in ",;" or f"{self.sep} " in before_value
+        between_cells = sep if is_spaced else f"{sep}(?! )"
+        first_cell = first_line.partition(self.sep)[0].strip()
+        n_rows = 0
+        for line in lines:
+            cells = re.split(between_cells, line)
+            starts_alike = " " in first_cell or '"' in first_cell or " " not in cells[0].strip()
+            if starts_alike and len(cells) >= max(width - 1, 2):
+                n_rows += 1
+        return n_rows > len(lines) / 2
+
+    def _check_short_rows(self, lines: dict[int, str], width: int) -> None:
+        """A row may lack its last cells, but not because two stray quotes join some of them."""
+        separator = re.compile(f"{re.escape(self.sep)}(?! )")
+        for row, line in lines.items():
+            if '"' in line and len(separator.findall(line)) == width - 1:
+                self._refuse_stray_quotes(row, line.partition('"')[2], "cells")
+
+    def _refuse_stray_quotes(self, row: int, value: str, swallowed: str) -> None:
         raise ValueError(
-            f"{name}, row {row}: a value opens with a quote that does not close at its end, which would "
-            'swallow the rows below. Put the value in quotes, and write its own quotes as "".'
-        ) from None
+            f"{self.name}, row {row}: a value opens with a quote, and seems to swallow other {swallowed} up "
+            f"to the next quote: {value[:80]!r}. {_QUOTE_ADVICE} If it really is one value, say quotes=True."
+        )
+
+    def _check_surplus(self, cells: pd.DataFrame, lines: dict[int, str], width: int, strict: bool) -> None:
+        """Cells beyond the last column must be empty. If `strict`, the whole row must be."""
+        checked = cells if strict else cells.iloc[:, width:]
+        is_bad = checked.apply(lambda column: column.str.strip() != "").any(axis="columns")
+        if is_bad.any():
+            row = is_bad.idxmax()
+            line = lines[row].replace(_LONG_SEP, "::")
+            raise ValueError(
+                f"{self.name}, row {row}: {line[:80]!r} has {cells.shape[1]} cells, but there are {width} "
+                "columns. Put quotes around a value that holds the separator, or name the right one in sep=."
+            )

@@ -13,6 +13,8 @@ from tarslib.data.table import Table
 LAYOUTS = {"u.data": "u.item", "ratings.dat": "movies.dat", "ratings.csv": "movies.csv"}
 HEADERLESS = {"u.data": "\t", "u.item": "|", "ratings.dat": None, "movies.dat": None}
 
+# In u.item, each genre has a column of 0s and 1s from here on.
+_FIRST_FLAG = 6
 _GENRES = (
     "Action Adventure Animation Children's Comedy Crime Documentary Drama Fantasy Film-Noir Horror Musical "
     "Mystery Romance Sci-Fi Thriller War Western"
@@ -21,12 +23,11 @@ _GENRES = (
 
 def name_columns(table: Table, wanted: Wanted) -> Table:
     """Gives a table without a header the columns that MovieLens has in those places."""
-    cells, genres = table.frame, _GENRES.split()
-    names = (
-        ["user", "item", "rating", "time"] if "user" in wanted.required else ["item", "title", "categories"]
-    )
-    if "title" in names and cells.shape[1] == 6 + len(genres):
-        flags = np.column_stack([table.column(place).text == "1" for place in range(6, cells.shape[1])])
+    cells = table.frame
+    names = ["user", "item", "rating", "time"] if wanted.is_log else ["item", "title", "categories"]
+    genres = _GENRES.split()
+    if not wanted.is_log and cells.shape[1] == _FIRST_FLAG + len(genres):
+        flags = np.column_stack([table.column(place).text == "1" for place in cells.columns[_FIRST_FLAG:]])
         cells = cells.iloc[:, :2].assign(genres=["|".join(compress(genres, row)) for row in flags])
     if cells.shape[1] != len(names):
         raise ValueError(
@@ -36,12 +37,12 @@ def name_columns(table: Table, wanted: Wanted) -> Table:
     return replace(table, frame=cells.set_axis(names, axis="columns"))
 
 
-def with_years_from_titles(items: pd.DataFrame) -> pd.DataFrame:
-    """Adds `released`, as 1 January, if nearly all the titles end in a year as "Heat (1995)" does."""
+def with_years_from_titles(items: pd.DataFrame, min_share: float) -> pd.DataFrame:
+    """Adds `released`, as 1 January, if over this share of the titles end in a year as "Heat (1995)" does."""
     if "released" in items or "title" not in items:
         return items
     titles = items["title"]
-    year = titles.str.extract(r"\(((?:18|19|20)[0-9]{2})\)$")[0]
-    if year.count() <= 0.9 * (titles != "").sum():
+    years = titles.str.extract(r"\(((?:18|19|20)[0-9]{2})\)$")[0]
+    if years.count() <= min_share * (titles != "").sum():
         return items
-    return items.assign(released=pd.to_datetime(year, format="%Y", utc=True).dt.as_unit("ns"))
+    return items.assign(released=pd.to_datetime(years, format="%Y", utc=True).dt.as_unit("ns"))

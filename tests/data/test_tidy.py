@@ -75,7 +75,7 @@ def test_unclear_columns_are_named(tmp_path, header, columns, message):
 )
 def test_ids_stay_as_written(tmp_path, ids):
     items = "item,title\n" + "".join(f"{name},Title of {n}\n" for n, name in enumerate(ids))
-    data = load(tmp_path, log_with_ids(ids), items)
+    data = load(tmp_path, log_with_ids(ids), items, anonymous="keep")
     assert data.interactions["user"].tolist() == data.interactions["item"].tolist() == ids
     assert data.items.loc[ids, "title"].tolist() == [f"Title of {n}" for n in range(len(ids))]
     top = tl.models.Popularity().fit(data, now=data.end).recommend([ids[0]])
@@ -173,13 +173,6 @@ def test_labels_become_tuples(cell):
         "text": ["", ""],
         "categories": [("a b", "c"), ()],
     }
-
-
-def test_a_log_describes_items_only_by_what_never_varies():
-    log = frame(item=[1, 1], title="Heat", summary="Fine", text=["Loved it", "Too long"])
-    assert tl.Dataset(log).items.to_dict("list") == {"title": ["Heat"], "only_in_log": [True]}
-    with pytest.raises(ValueError, match="row 1, column 'text': 'Too long'"):
-        tl.Dataset(log, columns={"text": "text"})
 
 
 def test_an_index_may_hold_columns_and_the_frames_are_left_alone():

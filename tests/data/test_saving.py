@@ -9,7 +9,7 @@ import tarslib as tl
 
 
 def cells(path):
-    with path.open(newline="", encoding="utf-8") as file:
+    with path.open(newline="", encoding="utf-8-sig") as file:
         return list(csv.reader(file))
 
 
