@@ -16,22 +16,27 @@ from lenskit.pipeline import topn_pipeline
 import tarslib as tl
 from tests.benchmarks.harness import Race, median_seconds
 
-K, N_FACTORS, N_LISTED = 200, 10, 10
+K = 200
+N_FACTORS = 10
+N_LISTED = 10
 # On a window before the cutoff, these gave lower errors than the paper's overlap of 50, and nearly the
 # errors of the default 30 passes. The peers keep their own defaults.
-FULL_OVERLAP, N_ITER = 400, 10
+FULL_OVERLAP = 400
+N_ITER = 10
 PAIR = ["user", "item"]
 
 
 def races() -> list[Race]:
     [fold] = tl.splits.cutoff(tl.load("ml-1m"), "2001-06-15")
 
+    def rmse(predictions):
+        return np.sqrt(np.mean((predictions - fold.test.interactions["rating"]) ** 2))
+
     def race(work, peer, ours, theirs, target):
-        errors = [
-            np.sqrt(np.mean((guesses - fold.test.interactions["rating"]) ** 2))
-            for _, guesses in (ours, theirs)
-        ]
-        return Race(work, peer, ours[0], theirs[0], target, "RMSE {:.4f} against {:.4f}".format(*errors))
+        our_seconds, our_predictions = ours
+        their_seconds, their_predictions = theirs
+        accuracy = f"RMSE {rmse(our_predictions):.4f} against {rmse(their_predictions):.4f}"
+        return Race(work, peer, our_seconds, their_seconds, target, accuracy)
 
     their_knn = partial(ItemKNNScorer, max_nbrs=K, save_nbrs=K)
     their_mf = partial(BiasedMFScorer, embedding_size=N_FACTORS, user_embeddings="prefer")
@@ -45,22 +50,27 @@ def races() -> list[Race]:
         surprise_job(fold, surprise.SVD(n_factors=N_FACTORS, random_state=0)),
     )
     # LensKit can also score users in parallel, which does not always pay. Its better time counts.
-    in_parallel = (lenskit_job(fold, scorer, n_jobs=2) for scorer in (their_knn, their_mf))
-    timings = zip(
-        (lenskit_knn, lenskit_mf), median_seconds(*in_parallel, repeats=1, warm_up=False), strict=True
-    )
-    lenskit_knn, lenskit_mf = (min(pair, key=lambda timing: timing[0]) for pair in timings)
-    # Surprise scores one pair at a time, too slowly for kNN's lists, so that race has none, and it runs once.
+    lenskit_knn = faster(lenskit_knn, time_once(lenskit_job(fold, their_knn, n_jobs=2)))
+    lenskit_mf = faster(lenskit_mf, time_once(lenskit_job(fold, their_mf, n_jobs=2)))
+    # Surprise scores one pair at a time, too slowly for kNN's lists. So that race has none, and runs once.
     similarity = {"name": "pearson", "user_based": False}
-    slowest = surprise_job(fold, surprise.KNNWithMeans(k=K, sim_options=similarity, verbose=False))
-    [surprise_knn] = median_seconds(slowest, repeats=1, warm_up=False)
-    knn_work, mf_work = (f"{name} on MovieLens-1M: fit, predict, top 10" for name in ("Item kNN", "MF"))
+    surprise_model = surprise.KNNWithMeans(k=K, sim_options=similarity, verbose=False)
+    surprise_knn = time_once(surprise_job(fold, surprise_model))
     return [
-        race(knn_work, "LensKit", knn, lenskit_knn, 2),
-        race(knn_work.removesuffix(", top 10"), "Surprise", knn_without_lists, surprise_knn, 20),
-        race(mf_work, "LensKit", mf, lenskit_mf, 3),
-        race(mf_work, "Surprise (top 10 by NumPy)", mf, surprise_mf, 3),
+        race("Item kNN on MovieLens-1M: fit, predict, top 10", "LensKit", knn, lenskit_knn, 2),
+        race("Item kNN on MovieLens-1M: fit, predict", "Surprise", knn_without_lists, surprise_knn, 20),
+        race("MF on MovieLens-1M: fit, predict, top 10", "LensKit", mf, lenskit_mf, 3),
+        race("MF on MovieLens-1M: fit, predict, top 10", "Surprise (top 10 by NumPy)", mf, surprise_mf, 3),
     ]
+
+
+def time_once(job):
+    [timing] = median_seconds(job, repeats=1, warm_up=False)
+    return timing
+
+
+def faster(*timings):
+    return min(timings, key=lambda timing: timing[0])
 
 
 def tarslib_job(fold, model, lists=True):
@@ -75,10 +85,9 @@ def tarslib_job(fold, model, lists=True):
 
 def lenskit_job(fold, make_scorer, n_jobs=1):
     names = {"user": "user_id", "item": "item_id"}
-    train, test = (
-        part.interactions[[*PAIR, "rating"]].rename(columns=names) for part in (fold.train, fold.test)
-    )
-    data, pairs = from_interactions_df(train), test[list(names.values())]
+    train = fold.train.interactions[[*PAIR, "rating"]].rename(columns=names)
+    data = from_interactions_df(train)
+    pairs = fold.test.interactions[PAIR].rename(columns=names)
     asked = ItemListCollection.from_df(pairs, ["user_id"])
 
     def job():
@@ -93,14 +102,15 @@ def lenskit_job(fold, make_scorer, n_jobs=1):
 
 def surprise_job(fold, model):
     rows = surprise.Dataset.load_from_df(fold.train.interactions[[*PAIR, "rating"]], surprise.Reader())
-    train, test = rows.build_full_trainset(), fold.test.interactions[PAIR].to_numpy().tolist()
-    own = tuple(np.array([row[:2] for row in train.all_ratings()]).T)
+    train = rows.build_full_trainset()
+    test = fold.test.interactions[PAIR].to_numpy().tolist()
+    users, items = np.array([(user, item) for user, item, _ in train.all_ratings()]).T
 
     def job():
         model.fit(train)
         if isinstance(model, surprise.SVD):
             scores = model.pu @ model.qi.T + model.bi
-            scores[own] = -np.inf
+            scores[users, items] = -np.inf
             np.argpartition(scores, -N_LISTED)
         return np.array([model.predict(user, item).est for user, item in test])
 

@@ -9,7 +9,9 @@ from tarslib.models.factors.bias import FACTORS, ITEM_OFFSET, USER_OFFSET, UserT
 from tarslib.models.factors.sgd import SGDModel
 from tarslib.models.factors.time_aware_bias import MAX_BETA, TimeAwareBias
 from tarslib.models.history import History, lookup
+from tarslib.models.ledger import Ledger
 from tarslib.models.offsets import ITEM_PENALTY, USER_PENALTY, Offsets
+from tarslib.models.queries import Queries
 
 _PENALTY = 15.0
 _PENALTY_WITHOUT_OFFSETS = 1.5
@@ -43,11 +45,17 @@ class FactorModel(SGDModel):
         check_number("penalty", penalty, 0)
         return super()._checked_penalties() | {"user_factors": float(penalty), "item_factors": float(penalty)}
 
+    def _factor_penalty(self, term: str) -> float:
+        """A factor term's penalty for ratings on their own scale. SGD divided the ratings by `_unit`."""
+        return self._penalties[term] * self._unit
+
     def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         return np.hstack([super()._item_vectors(items, days), lookup(self._terms.item_factors, items)])
 
     def _user_terms(self, users: np.ndarray, days: np.ndarray) -> list[UserTerm]:
-        factors = UserTerm(FACTORS, lookup(self._terms.user_factors, users))
+        factors = UserTerm(
+            FACTORS, lookup(self._terms.user_factors, users), self._factor_penalty("user_factors")
+        )
         offset_terms = super()._user_terms(users, days) if self.offsets else []
         return [*offset_terms, factors]
 
@@ -62,7 +70,8 @@ class MF(FactorModel):
         r(u, i) = mean + b_u + b_i + p_u . q_i
 
     It minimises Bias's loss + penalty (sum |p_u|^2 + sum |q_i|^2), starting from Bias's offsets.
-    An unknown user or item has no offset and no factors.
+    An unknown user or item has no offset and no factors. With rows from after the fit, their user's b_u and
+    p_u are solved again from all of that user's ratings.
 
     offsets: False gives p_u . q_i alone, as in Campos, Díez and Cantador. An unknown user or item then
         gets the training mean.
@@ -110,13 +119,19 @@ class MF(FactorModel):
             vectors[~self.history_.is_seen(items), ITEM_OFFSET] = self.mean_
         return vectors
 
-    def _add_up(self, users: np.ndarray, days: np.ndarray, terms: list[UserTerm]) -> np.ndarray:
-        vectors = super()._add_up(users, days, terms)
+    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
+        vectors = super()._user_vectors(users, days)
         if not self.offsets:
             is_unknown = users < 0
             vectors[is_unknown, USER_OFFSET] = self.mean_
             vectors[is_unknown, ITEM_OFFSET] = 0.0  # or an unseen item would add the mean a second time
         return vectors
+
+    def _usable_ratings(self, queries: Queries) -> Ledger:
+        ledger = super()._usable_ratings(queries)
+        if self.offsets:
+            return ledger
+        return ledger.keeping(self.history_.is_seen(ledger.item))  # an unseen item has no factors
 
 
 class TimeAwareMF(FactorModel, TimeAwareBias):
@@ -126,7 +141,8 @@ class TimeAwareMF(FactorModel, TimeAwareBias):
         p_u(t) = p_u + a'_u sign(t - t_u) |t - t_u|^factor_beta + p_u,day(t)
 
     b_u(t), b_i(t) and their parameters are those of TimeAwareBias, and the rest those of MF. From `now` on
-    both day terms are zero. An unknown user or item has no offsets and no factors.
+    both day terms are zero. An unknown user or item has no offsets and no factors. With rows from after
+    the fit, their user's b_u, a_u, p_u and a'_u are solved again from all of that user's ratings.
 
     factor_drift_penalty, factor_day_penalty: the penalties on a'_u and on p_u,day. None leaves a term out,
         and with all five time terms out the model is MF.
@@ -196,7 +212,7 @@ class TimeAwareMF(FactorModel, TimeAwareBias):
         if "factor_drift" in self._penalties:
             drift = lookup(self._terms.factor_drift, users)
             deviations = self._period.deviations(users, days, self.factor_beta)
-            terms.append(UserTerm(FACTORS, drift, multiplier=deviations[:, None]))
+            terms.append(UserTerm(FACTORS, drift, self._factor_penalty("factor_drift"), deviations[:, None]))
         return terms
 
     def _fixed_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:

@@ -24,7 +24,8 @@ class TimeAwareBias(SGDModel):
         b_i(t) = b_i + b_i,bin(t)
 
     t is in days, and t_u is the user's mean training time. From `now` on the day offset is zero, the last
-    bin holds and the drift goes on. Unknown users and items have no offsets.
+    bin holds and the drift goes on. Unknown users and items have no offsets. With rows from after the fit,
+    their user's b_u and a_u are solved again from all of that user's ratings.
 
     user_penalty, item_penalty: as in Bias.
     drift_penalty, day_penalty, bin_penalty: the same for each time term. None leaves the term out,
@@ -126,7 +127,7 @@ class TimeAwareBias(SGDModel):
         if "drift" in self._penalties:
             drift = lookup(self._terms.drift, users)
             deviations = self._period.deviations(users, days, self.beta)
-            terms.append(UserTerm(USER_OFFSET, drift[:, None], multiplier=deviations[:, None]))
+            terms.append(UserTerm(USER_OFFSET, drift[:, None], self._penalties["drift"], deviations[:, None]))
         return terms
 
     def _fixed_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:

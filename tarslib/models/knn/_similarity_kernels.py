@@ -10,11 +10,12 @@ import numpy as np
 
 from tarslib.core.kernels import kernel
 from tarslib.models.groups import Groups
+from tarslib.models.ledger import Ledger
 
 # Ratings come scaled to a range of 1. A sum below this is rounding error around zero.
 _NOISE = 1e-11
 _N_BUCKETS = 1024
-# The columns of `sums`, which has a line for each other row. Only the replay needs the last two.
+# The columns of `sums`, which has a line for each other row. The last two serve where means move.
 _COUNT, _XY, _XX, _YY, _X, _Y = range(6)
 
 
@@ -49,6 +50,9 @@ def find_neighbours(
     sums = np.zeros((n_rows, 4))
     met_by = np.full(n_rows, -1)
     for row in range(start, stop):
+        deviations = rows.values[rows.starts[row] : rows.starts[row + 1]]
+        if not deviations.any():
+            continue  # as for an item with one rating: it correlates with nothing
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             x = rows.values[entry]
             emphasised_x = x * emphasis[rows.rows[entry]]
@@ -68,6 +72,55 @@ def find_neighbours(
             )
         _keep_strongest(candidates, strengths, neighbours[row], similarities[row])
         _clear(sums, row, candidates)
+
+
+@kernel
+def find_neighbours_again(
+    start: int,
+    stop: int,
+    ledger: Ledger,
+    emphasis: np.ndarray,
+    users: np.ndarray,
+    by_item: Groups,
+    n_users: int,
+    full_overlap: float,
+    means: np.ndarray,
+    neighbours: np.ndarray,
+    similarities: np.ndarray,
+) -> None:
+    """For each query, fill in its user's mean rating in the ledger, and their nearest training users.
+
+    `by_item` holds the training users' deviations from their own means.
+    """
+    sums = np.zeros((n_users, 6))
+    everyone = np.arange(n_users).astype(np.uint32)
+    no_means = np.zeros(n_users)
+    total = 0.0
+    count = 0.0
+    for query in range(start, stop):
+        is_same_user = query > start and ledger.starts[query] == ledger.starts[query - 1]
+        if is_same_user and ledger.stops[query] >= ledger.stops[query - 1]:
+            first_entry = ledger.stops[query - 1]
+        else:
+            first_entry = ledger.starts[query]
+            sums.fill(0.0)
+            total = 0.0
+            count = 0.0
+        for entry in range(first_entry, ledger.stops[query]):
+            x = ledger.rating[entry]
+            sign = ledger.sign[entry]
+            item = ledger.item[entry]
+            total += sign * x
+            count += sign
+            if 0 <= item < len(by_item.starts) - 1:
+                for other_entry in _unsigned_range(by_item.starts[item], by_item.starts[item + 1]):
+                    y = by_item.values[other_entry]
+                    _add_pair(sums, by_item.others[other_entry], x, y, sign, emphasis[entry])
+        means[query] = total / count
+        strengths = _strengths_around(means[query], no_means, everyone, sums, full_overlap)
+        if users[query] >= 0:
+            strengths[users[query]] = 0.0
+        _keep_strongest(everyone, strengths, neighbours[query], similarities[query])
 
 
 @kernel
@@ -99,8 +152,11 @@ def replay(
     has_voted = np.zeros(k + 1)
     votes = np.zeros(k + 1)
     for row in range(start, stop):
+        entries = slice(rows.starts[row], rows.starts[row + 1])
+        if slots[rows.rows[entries]].max() < 0:
+            continue
         candidates = _candidates(row, rows, columns, met_by)
-        next_entries = columns.starts[rows.others[rows.starts[row] : rows.starts[row + 1]]]
+        next_entries = columns.starts[rows.others[entries]]
         step = -1
         for entry in range(rows.starts[row], rows.starts[row + 1]):
             slot = slots[rows.rows[entry]]
@@ -109,7 +165,8 @@ def replay(
             if past.row_steps[entry] != step:
                 step = past.row_steps[entry]
                 _add_pairs_before(step, row, past, next_entries, sums)
-                strengths = _strengths_around(past.means[step], row, candidates, sums, full_overlap)
+                means = past.means[step]
+                strengths = _strengths_around(means[row], means, candidates, sums, full_overlap)
                 for rank in range(n_neighbours):
                     ranks[neighbours[rank]] = k
                 n_neighbours = _keep_strongest(candidates, strengths, neighbours, similarities)
@@ -140,25 +197,29 @@ def _add_pairs_before(step: int, row: int, past: Past, next_entries: np.ndarray,
         for other_entry in _unsigned_range(next_entries[index], column_end):
             if past.column_steps[other_entry] >= step:
                 break
-            other = past.columns.others[other_entry]
             y = past.columns.values[other_entry]
-            sums[other, _COUNT] += 1.0
-            sums[other, _XY] += x * y
-            sums[other, _XX] += x * x
-            sums[other, _YY] += y * y
-            sums[other, _X] += x
-            sums[other, _Y] += y
+            _add_pair(sums, past.columns.others[other_entry], x, y, sign=1.0, emphasis=1.0)
             n_added += 1
         next_entries[index] += n_added
 
 
 @kernel
+def _add_pair(sums: np.ndarray, other: int, x: float, y: float, sign: float, emphasis: float) -> None:
+    """Add a pair of ratings to the sums, or take it back. An emphasis needs y's mean to be 0."""
+    sums[other, _COUNT] += sign
+    sums[other, _XY] += sign * emphasis * x * y
+    sums[other, _XX] += sign * x * x
+    sums[other, _YY] += sign * y * y
+    sums[other, _X] += sign * x
+    sums[other, _Y] += sign * emphasis * y
+
+
+@kernel
 def _strengths_around(
-    means: np.ndarray, row: int, candidates: np.ndarray, sums: np.ndarray, full_overlap: float
+    mean_x: float, means: np.ndarray, candidates: np.ndarray, sums: np.ndarray, full_overlap: float
 ) -> np.ndarray:
     """Each candidate's `_strength`, from sums of raw ratings. Such sums stay valid while the means move."""
     strengths = np.empty(len(candidates), np.float32)
-    mean_x = means[row]
     for index, other in enumerate(candidates):
         mean_y = means[other]
         count = sums[other, _COUNT]

@@ -14,7 +14,8 @@ class Links(NamedTuple):
     """A list for each user or item, from `starts[code]` up to `starts[code + 1]`.
 
     A user's list has that user's neighbours. An item's list has the items whose neighbour it is.
-    `ranks` says which neighbour it is, from 0, and ascends within a list.
+    `ranks` says which neighbour it is, from 0, and ascends within a list. A user's list needs no ranks, and
+    may end in unused places, whose similarity is 0.
     """
 
     starts: np.ndarray
@@ -24,10 +25,10 @@ class Links(NamedTuple):
 
 
 class Votes(NamedTuple):
-    """Ratings, or their deviations, in a run for each voter: from `starts[voter]` up to `stops[voter]`.
+    """Ratings, or their deviations, in a run for each user: from `starts[user]` up to `stops[user]`.
 
     A vote weighs `weights * exp(-levels)`. The two parts are kept apart, as their product may underflow.
-    `has_levels` is False if all levels are zero, which is usual.
+    `has_levels` is False if all levels are zero, which is usual. A negative weight takes a vote back.
     """
 
     starts: np.ndarray
@@ -39,10 +40,19 @@ class Votes(NamedTuple):
     has_levels: bool
 
 
+class Evidence(NamedTuple):
+    """All that a vote needs. `centres` has, for each item (or user), what the mean vote is added to."""
+
+    links: Links
+    votes: Votes
+    centres: np.ndarray
+    n_items: int
+
+
 class Requests(NamedTuple):
     """What to score. Each request is for one user, and for `items[item_starts:item_stops]`.
 
-    Its scores are written from `score_starts` on.
+    Its scores are written from `score_starts` on. `users` are positions in the `Evidence`, or -1.
     """
 
     users: np.ndarray
@@ -58,21 +68,28 @@ def vote_by_item(
     start: int,
     stop: int,
     requests: Requests,
-    links: Links,
-    votes: Votes,
-    centres: np.ndarray,
+    evidence: Evidence,
     scores: np.ndarray,
     has_votes: np.ndarray,
 ) -> None:
     """Each of the user's ratings votes for the items that have the rated item among their k neighbours.
 
-    `votes` has a run for each request. A score that gets no vote stays as it is.
+    A score that gets no vote stays as it is. A user's next request only adds to the sums of the last.
     """
-    sums = np.zeros((len(centres), 2))
-    sum_levels = np.zeros(len(centres))
+    links, votes, centres, n_items = evidence
+    sums = np.zeros((n_items, 2))
+    sum_levels = np.zeros(n_items)
+    summed_start = 0
+    summed_stop = 0
     for request in range(start, stop):
-        sums.fill(0.0)
-        for vote in range(votes.starts[request], votes.stops[request]):
+        user = requests.users[request]
+        if user < 0:
+            continue
+        if votes.starts[user] != summed_start or votes.stops[user] < summed_stop:
+            sums.fill(0.0)
+            summed_start = votes.starts[user]
+            summed_stop = summed_start
+        for vote in range(summed_stop, votes.stops[user]):
             first = links.starts[votes.items[vote]]
             last = links.starts[votes.items[vote] + 1]
             while last > first and links.ranks[last - 1] >= requests.k[request]:
@@ -86,6 +103,7 @@ def vote_by_item(
                     weight *= _align(sums, sum_levels, item, votes.levels[vote])
                 sums[item, _TOTAL] += weight * value
                 sums[item, _WEIGHT] += weight
+        summed_stop = votes.stops[user]
         _write_means(requests, request, sums, centres, scores, has_votes)
 
 
@@ -94,17 +112,15 @@ def vote_by_user(
     start: int,
     stop: int,
     requests: Requests,
-    links: Links,
-    votes: Votes,
-    centres: np.ndarray,
-    n_items: int,
+    evidence: Evidence,
     scores: np.ndarray,
     has_votes: np.ndarray,
 ) -> None:
     """Each of the user's k neighbours votes for the items that they rated.
 
-    `votes` has a run for each training user. A score that gets no vote stays as it is.
+    A score that gets no vote stays as it is.
     """
+    links, votes, centres, n_items = evidence
     sums = np.zeros((n_items, 2))
     sum_levels = np.zeros(n_items)
     item_centres = np.empty(n_items)
@@ -117,6 +133,8 @@ def vote_by_user(
         for link in range(links.starts[user], last):
             neighbour = links.others[link]
             similarity = links.similarities[link]
+            if similarity == 0:
+                break
             for vote in range(np.uint64(votes.starts[neighbour]), np.uint64(votes.stops[neighbour])):
                 item = votes.items[vote]
                 value = votes.values[vote]

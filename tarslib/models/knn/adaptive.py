@@ -26,7 +26,7 @@ class AdaptiveKNN(Neighbourhood):
     The training period is replayed in steps. Each step's ratings are predicted from earlier steps alone
     (similarities, means and Bias too), once for every k. A user keeps the k with the least squared error.
     A rating whose user or item is new in its step is skipped, since every k would hand it to Bias.
-    The k that is best over all users settles ties, and serves users with no replayed rating.
+    The k that is best over all users settles ties, and serves new users and those with no replayed rating.
 
     sizes: the values of k to choose from; 0 is Bias. With one value, the model is KNN.
     step: the duration of a step. Steps are counted back from `now`.
@@ -70,7 +70,7 @@ class AdaptiveKNN(Neighbourhood):
         table = pd.DataFrame(squared_errors, history.users, pd.Index(sizes, name="k"))
         mean_squares = table.div(self.n_replayed_, axis=0)[self.n_replayed_ > 0]
         self.replay_rmse_ = mean_squares**0.5 * self._scale_width
-        return sizes[chosen]
+        return np.append(sizes[chosen], self.best_k_)
 
     def _checked_sizes(self) -> np.ndarray:
         if not pd.api.types.is_list_like(self.sizes) or not len(self.sizes):
@@ -113,10 +113,6 @@ class AdaptiveKNN(Neighbourhood):
         errors = np.clip(predictions, lowest, highest, out=predictions)
         errors -= ratings[is_replayed, None]
         return history.user[is_replayed], errors
-
-    def _from_0_to_1(self, ratings: np.ndarray) -> np.ndarray:
-        lowest, _ = self.history_.scale
-        return (ratings - lowest) / self._scale_width
 
 
 def _first_steps(groups: Groups, steps: np.ndarray) -> np.ndarray:

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_number
-from tarslib.core.times import Duration, in_days, in_finite_days
-from tarslib.models.history import History
+from tarslib.core.times import Duration, in_finite_days
+from tarslib.models.history import History, lookup
 from tarslib.models.knn.knn import KNN
 from tarslib.models.recency import periods_back
 
@@ -48,27 +48,30 @@ class AutoSimilarityKNN(KNN):
         self.interval = interval
         self.threshold = threshold
 
-    def _emphasis(self, history: History) -> np.ndarray:
+    def _fit(self, history: History) -> None:
         check_number("threshold", self.threshold, -1, 1)
-        intervals_back = periods_back(history.age, in_finite_days(self.interval, "interval"))
-        similarities = _auto_similarities(history, intervals_back)
+        self._interval_days = in_finite_days(self.interval, "interval")
+        similarities = _auto_similarities(history, periods_back(history.age, self._interval_days))
         changes = similarities[similarities["similarity"] < self.threshold]
         drifts = changes.drop_duplicates("user", keep="last")
         drifts = drifts.assign(weight=1 + 0.5 * drifts["similarity"].abs())
         self.auto_similarity_ = self._with_ids_and_times(similarities)
         self.drifts_ = self._with_ids_and_times(drifts).set_index("user")
 
-        drift_starts = np.zeros(history.n_users)
-        drift_starts[drifts["user"]] = drifts["start"]
-        weights = np.ones(history.n_users)
-        weights[drifts["user"]] = drifts["weight"]
-        is_since_drift = intervals_back <= drift_starts[history.user]
-        return np.where(is_since_drift, weights[history.user], 1.0)
+        self._drift_starts = np.zeros(history.n_users)
+        self._drift_starts[drifts["user"]] = drifts["start"]
+        self._drift_weights = np.ones(history.n_users)
+        self._drift_weights[drifts["user"]] = drifts["weight"]
+        super()._fit(history)
+
+    def _emphasis(self, users: np.ndarray, ages: np.ndarray) -> np.ndarray:
+        is_since_drift = periods_back(ages, self._interval_days) <= lookup(self._drift_starts, users)
+        return np.where(is_since_drift, lookup(self._drift_weights, users), 1.0)
 
     def _with_ids_and_times(self, table: pd.DataFrame) -> pd.DataFrame:
         """Turn the table's user codes into ids, and its counts of intervals into times."""
         users = self.history_.users[table["user"].to_numpy()]
-        milliseconds = table["start"] * in_days(self.interval) * _MILLISECONDS_PER_DAY
+        milliseconds = table["start"] * self._interval_days * _MILLISECONDS_PER_DAY
         starts = self.history_.now - milliseconds.round().astype("timedelta64[ms]")
         return table.assign(user=users, start=starts).reset_index(drop=True)
 

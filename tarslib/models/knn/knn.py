@@ -16,6 +16,9 @@ class KNN(Neighbourhood):
     k items of highest positive similarity. Where u rated none of them, or u or i is unknown, Bias answers
     instead, and `falls_back` says so.
 
+    Rows from after the fit count for their own user. By item they are further votes. By user, that user's
+    mean and neighbours are found again.
+
     by: "item", or "user" to swap the roles of users and items.
     center: False leaves the means out of the formula above, which is the equation as printed.
 

@@ -17,22 +17,31 @@ def scores(model, data, now):
 
 
 class NaiveKNN:
+    """`a` and `b` are what gets compared (items or users), and `c` is of the other kind."""
+
     def __init__(self, rows, k, by="item", center=True, full_overlap=50, decay_days=math.inf):
-        self.k, self.by, self.center, self.full_overlap = k, by, center, full_overlap
-        self.ratings, self.log_weights, self.stress, self.found = defaultdict(dict), {}, {}, {}
+        self.k = k
+        self.by = by
+        self.center = center
+        self.full_overlap = full_overlap
+        self.ratings = defaultdict(dict)
+        self.log_weights = {}
+        self.stress = {}
+        self.found = {}
         for row in rows.itertuples():
             a, c = self.oriented(row)
             self.ratings[a][c] = row.rating
             self.log_weights[a, c] = row.time.timestamp() / 86_400 / decay_days
             self.stress[a, c] = getattr(row, "stress", 1)
-        self.means = {a: sum(own.values()) / len(own) for a, own in self.ratings.items()}
+        self.means = {a: sum(ratings.values()) / len(ratings) for a, ratings in self.ratings.items()}
 
     def oriented(self, row):
         return (row.item, row.user) if self.by == "item" else (row.user, row.item)
 
     def similarity(self, a, b):
         common = self.ratings[a].keys() & self.ratings[b].keys()
-        x, y = ({c: self.ratings[row][c] - self.means[row] for c in common} for row in (a, b))
+        x = {c: self.ratings[a][c] - self.means[a] for c in common}
+        y = {c: self.ratings[b][c] - self.means[b] for c in common}
         norm = math.sqrt(sum(v * v for v in x.values()) * sum(v * v for v in y.values()))
         if norm < 1e-9:
             return 0
@@ -56,5 +65,8 @@ class NaiveKNN:
             return math.nan
         newest = max(self.log_weights[b, c] for b, _ in voters)
         weights = {b: sim * math.exp(self.log_weights[b, c] - newest) for b, sim in voters}
-        total = sum(w * (self.ratings[b][c] - self.center * self.means[b]) for b, w in weights.items())
-        return self.center * self.means[a] + total / sum(weights.values())
+        total = sum(w * (self.ratings[b][c] - self.centre(b)) for b, w in weights.items())
+        return self.centre(a) + total / sum(weights.values())
+
+    def centre(self, a):
+        return self.means[a] if self.center else 0

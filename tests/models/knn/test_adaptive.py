@@ -9,18 +9,21 @@ from tests.models.knn.naive import NaiveKNN, every_pair, scores
 
 def refitting_replay(data, now, sizes, days, **settings):
     """Each user's RMSE at each k, from models fitted afresh before every step."""
-    parts, rows = [], data.interactions
+    rows = data.interactions
+    parts = []
     for start in pd.date_range(end=now, periods=800 // days + 2, freq=f"{days}D")[:-1]:
         past = data.before(start)
         step = rows[rows["time"].between(start, start + pd.Timedelta(days=days), "left")]
         step = step[step["user"].isin(past.users) & step["item"].isin(past.interactions["item"])]
         if step.empty:
             continue
-        knn, bias = NaiveKNN(past.interactions, 0, **settings), Bias().fit(past, start).predict(step)
+        knn = NaiveKNN(past.interactions, 0, **settings)
+        bias = Bias().fit(past, start).predict(step)
         squares = {}
-        for knn.k in sizes:
+        for k in sizes:
+            knn.k = k
             guesses = knn.predict(step).clip(*past.interactions["rating"].agg(["min", "max"]))
-            squares[knn.k] = (np.where(np.isnan(guesses), bias, guesses) - step["rating"].to_numpy()) ** 2
+            squares[k] = (np.where(np.isnan(guesses), bias, guesses) - step["rating"].to_numpy()) ** 2
         parts.append(pd.DataFrame(squares, step["user"]))
     return pd.concat(parts).groupby("user").mean() ** 0.5
 
@@ -28,7 +31,8 @@ def refitting_replay(data, now, sizes, days, **settings):
 @pytest.mark.parametrize("settings", [{"by": "item"}, {"by": "user"}, {"center": False, "full_overlap": 3}])
 @pytest.mark.parametrize("shape", [{"n_items": 50}, {"n_users": 100, "per_user": 5}])
 def test_running_sums_give_what_refitting_gives(settings, shape):
-    data, sizes = small_log(**shape), (0, 2, 5, 500)
+    data = small_log(**shape)
+    sizes = (0, 2, 5, 500)
     model = AdaptiveKNN(sizes, "70 days", **settings).fit(data, day(730))
     expected = refitting_replay(data, day(730), sizes, 70, **settings)
     np.testing.assert_allclose(model.replay_rmse_.sort_index(), expected, atol=1e-3)
@@ -39,11 +43,14 @@ def test_running_sums_give_what_refitting_gives(settings, shape):
 @pytest.mark.parametrize("by", ["item", "user"])
 def test_each_user_gets_knn_at_their_own_k(fold, by):
     model = AdaptiveKNN((0, 3, 12), by=by)
-    actual, pairs = scores(model, fold.train, fold.now), every_pair(fold.train)
+    actual = scores(model, fold.train, fold.now)
+    pairs = every_pair(fold.train)
     for k in model.sizes:
-        own = (pairs["user"].map(model.k_) == k).to_numpy()
-        assert own.any()
-        np.testing.assert_allclose(actual[own], scores(KNN(k, by), fold.train, fold.now)[own], atol=1e-12)
+        has_this_k = (pairs["user"].map(model.k_) == k).to_numpy()
+        assert has_this_k.any()
+        np.testing.assert_allclose(
+            actual[has_this_k], scores(KNN(k, by), fold.train, fold.now)[has_this_k], atol=1e-12
+        )
     assert model.falls_back(pairs[pairs["user"].map(model.k_) == 0]).all()
 
 

@@ -15,8 +15,10 @@ def naive_drifts(data, now, days):
     rows = data.interactions.join(data.items["categories"], on="item").explode("categories")
     rows["start"] = now + (rows["time"] - now) // length * length
     drifts = {}
-    for user, own in rows.groupby("user"):
-        means = [(start, part.groupby("categories")["rating"].mean()) for start, part in own.groupby("start")]
+    for user, ratings in rows.groupby("user"):
+        means = [
+            (start, part.groupby("categories")["rating"].mean()) for start, part in ratings.groupby("start")
+        ]
         for (_, before), (start, after) in pairwise(means):
             common = before.index.intersection(after.index)
             x, y = (before - before.mean())[common], (after - after.mean())[common]
@@ -30,17 +32,19 @@ def naive_drifts(data, now, days):
 def test_auto_similarity_is_its_formula(by):
     frame, items = small_frames(n_users=25)
     items["categories"] = [
-        (*own, f"extra {i % 3}") if i % 5 else () for i, own in items["categories"].items()
+        (*names, f"extra {i % 3}") if i % 5 else () for i, names in items["categories"].items()
     ]
-    data, now = tl.Dataset(frame, items), day(730)
+    data = tl.Dataset(frame, items)
+    now = day(730)
     model = AutoSimilarityKNN(6, by, interval="120 days")
-    actual, drifts = scores(model, data, now), naive_drifts(data, now, 120)
+    actual = scores(model, data, now)
+    drifts = naive_drifts(data, now, 120)
     assert 5 < len(drifts) < 25
     assert model.drifts_["start"].to_dict() == {user: start for user, (start, _) in drifts.items()}
 
     def stress(row):
         start, similarity = drifts.get(row.user, (now, 0))
-        return 1 + 0.5 * abs(similarity) * (row.time >= start)
+        return 1 + 0.5 * abs(similarity) if row.time >= start else 1
 
     rows = data.interactions.assign(stress=list(map(stress, data.interactions.itertuples())))
     expected = NaiveKNN(rows, 6, by).predict(every_pair(data))
