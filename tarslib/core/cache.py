@@ -12,13 +12,9 @@ import joblib
 import pandas as pd
 from platformdirs import user_cache_path
 
-_PACKAGE = Path(__file__).parents[1]
-_COMPUTING_LAYERS = ("core", "data", "splits", "models", "evaluation")
+from tarslib.core.source import COMPUTING_CODE, DIGEST_AT_IMPORT, was_edited
+
 _NUMERIC_LIBRARIES = ("gensim", "numba", "numpy", "pandas", "scikit-learn", "scipy", "snowballstemmer")
-# Read at import, so that it describes the code that runs even if the files are edited later.
-_SOURCE = hashlib.sha256(
-    b"".join(p.read_bytes() for layer in _COMPUTING_LAYERS for p in sorted((_PACKAGE / layer).rglob("*.py")))
-).hexdigest()
 
 
 def cache_folder() -> Path | None:
@@ -27,14 +23,21 @@ def cache_folder() -> Path | None:
     return None if setting == "off" else Path(setting or user_cache_path("tarslib")).expanduser()
 
 
-def remember[T](key: Any, compute: Callable[[], T]) -> T:
-    """`compute()`, stored under `key`, tarslib's source and the versions of the numeric libraries."""
+def remember[T](key: Any, compute: Callable[[], T], code: tuple[str, ...] = COMPUTING_CODE) -> T:
+    """`compute()`, stored under `key`, tarslib's source and the versions of the numeric libraries.
+
+    code: the folders of tarslib that `compute` runs. Once a file in them is edited, this session neither
+        reads nor stores the result, because the key no longer describes the code that runs.
+    """
     folder = cache_folder()
-    if folder is None:
+    if folder is None or was_edited(code):
         return compute()
     # Compression adds a checksum, so that a damaged entry fails to load and is computed again.
     memory = joblib.Memory(folder / "computed" / _code_version(), compress=1, verbose=0)
-    return memory.cache(_computed, ignore=["compute"])(key, compute)
+    try:
+        return memory.cache(_computed, ignore=["compute", "code"])(key, compute, code)
+    except _EditedMeanwhileError as edited:
+        return edited.args[0]
 
 
 def fingerprint(*tables: pd.DataFrame | pd.Series) -> str:
@@ -50,8 +53,15 @@ def fingerprint(*tables: pd.DataFrame | pd.Series) -> str:
 def _code_version() -> str:
     # A library that is not installed, as gensim may be, has no version to add.
     versions = [found.version for name in _NUMERIC_LIBRARIES for found in distributions(name=name)]
-    return joblib.hash([_SOURCE, *versions])[:16]
+    return joblib.hash([DIGEST_AT_IMPORT, *versions])[:16]
 
 
-def _computed[T](key: Any, compute: Callable[[], T]) -> T:
-    return compute()
+class _EditedMeanwhileError(Exception):
+    """Carries a result out of joblib without storing it."""
+
+
+def _computed[T](key: Any, compute: Callable[[], T], code: tuple[str, ...]) -> T:
+    result = compute()
+    if was_edited(code):  # a module that `compute` imported may already be the edited one
+        raise _EditedMeanwhileError(result)
+    return result

@@ -28,6 +28,11 @@ def facts_text(title: str, facts: Mapping[str, Any]) -> str:
     return "\n".join([title, *(f"  {name}: {_show(value)}" for name, value in facts.items())])
 
 
+def show_share(share: float) -> str:
+    """A share as a percentage. One that is above zero never reads as 0.0%."""
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
 def _show(value: Any) -> str:
     return f"{value:,}" if isinstance(value, int) else str(value)
 

@@ -26,7 +26,7 @@ _NOT_NAMES = {"jr", "sr", "ii", "iii", "iv", "et", "al"}
 def read_hepth(abstracts: File, citations: File) -> Dataset:
     """From the publisher's two files, which are parsed once and then come from the cache."""
     key = ("hep-th", [hashlib.sha256(file.stored()).hexdigest() for file in (abstracts, citations)])
-    return remember(key, lambda: _build(_papers(abstracts), _citations(citations)))
+    return remember(key, lambda: _build(_papers(abstracts), _citations(citations)), ("core", "data"))
 
 
 def _build(papers: pd.DataFrame, citations: pd.DataFrame) -> Dataset:

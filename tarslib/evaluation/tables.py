@@ -131,7 +131,7 @@ def caption_of(folds: Folds) -> str:
     sentences = [
         *[leak] * any(fold.leaks for fold in folds),
         f"{over} of {data}, with {n_users:,} test users.",
-        *dict.fromkeys(fold.describe() for fold in folds),
+        folds.describe(),
         f"Left out: {share:.1%} of the test rows, whose users had too few training rows.",
     ]
     return " ".join(sentences)

@@ -9,13 +9,14 @@ import pandas as pd
 
 from tarslib.core.cache import fingerprint
 from tarslib.core.checks import check_choice, check_number
-from tarslib.core.display import facts_html, facts_text, table_html
+from tarslib.core.display import facts_html, facts_text, show_share, table_html
 from tarslib.core.ids import among, locate
 from tarslib.core.times import Moment, as_time, show_time
-from tarslib.data.dataset import Dataset, item_table
+from tarslib.data.dataset import ONLY_IN_LOG, Dataset, item_table
+from tarslib.splits.relevance import relevance_threshold
 
 CANDIDATE_RULES = {
-    "catalogue": "all items not known to be released after the test window",
+    "catalogue": "the training items, and those of the item table not released after the test window",
     "fold": "the fold's training and test items",
     "test": "the items in any test row",
 }
@@ -24,20 +25,23 @@ CANDIDATE_RULES = {
 class Fold:
     """Training and test rows, from a splitter or from your own two frames.
 
-    now: when the model is fitted and ranks; by default just after the last training row.
+    now: when the model is fitted and ranks. It lies after every training row, and not after the first test
+        row unless the two sets overlap in time. By default it is just after the last training row.
     end: where the test window closes, or None if it is open.
-    candidates: which items are ranked, less the user's own training items. "catalogue" is all items but
-        those known to be released after the window, "fold" the training and test items, and "test" the
-        items of any test row. The last two use hindsight.
-    min_rating: a test row is relevant from this rating up; by default the training median.
-        Without ratings every row is.
+    candidates: which items are ranked, minus the user's own training items. "catalogue" is the training
+        items, plus those of your item table that are not known to be released after the window. "fold" is
+        the training and test items, and "test" the items of any test row. The last two use hindsight.
+    min_rating: a test row is relevant from this rating up. By default that is the training median, but
+        never the lowest of several values. Without ratings every row is relevant.
     min_train_interactions: test rows of users with fewer training rows are left out, and kept in `left_out`.
+
+    Item "b" below is known only from test rows, so no model can offer it:
 
     >>> rows = {"user": ["ann", "ann", "bo"], "item": list("abb")}
     >>> log = pd.DataFrame(rows).assign(time=pd.date_range("2024-01-01", periods=3))
     >>> fold = Fold(log[:1], log[1:], now="2024-01-02")
     >>> len(fold.train), len(fold.test), len(fold.left_out), fold.candidate_items.tolist()
-    (1, 1, 1, ['a', 'b'])
+    (1, 1, 1, ['a'])
     """
 
     def __init__(
@@ -53,56 +57,49 @@ class Fold:
     ) -> None:
         check_choice("candidates", candidates, CANDIDATE_RULES)
         check_number("min_train_interactions", min_train_interactions, 1, whole=True)
-        train, test = (part if isinstance(part, Dataset) else Dataset(part) for part in (train, test))
-        if not len(train) or not len(test):
-            raise ValueError(
-                f"{name} has {len(train):,} training and {len(test):,} test rows: it needs both."
-            )
+        train, test = as_two_datasets(train, test, name)
         if train.has_ratings != test.has_ratings:
             raise ValueError("Either both the training and the test rows have ratings, or neither.")
         self.name = name
-        self.now = train.end if now is None else as_time(now, "now")
         self.end = None if end is None else as_time(end, "end")
-        if self.end is not None and (late := test.interactions["time"] >= self.end).any():
-            raise ValueError(
-                f"{late.sum():,} test rows of {name} are at or after end ({show_time(self.end)})."
-            )
+        self._check_end(test)
         self.candidates = candidates
-        self.min_rating = _relevance_threshold(train, min_rating)
+        self.min_rating = relevance_threshold(train, min_rating)
         self.min_train_interactions = min_train_interactions
 
-        items = _items_of_both(train, test)
-        n_trained = train.interactions["user"].value_counts()
-        tested = test.interactions["user"].isin(n_trained.index[n_trained >= min_train_interactions])
-        if not tested.any():
+        is_tested = has_enough_training(test.interactions, train, min_train_interactions)
+        if not is_tested.any():
             raise ValueError(
                 f"The test window of {name} is empty: none of its {len(test):,} rows is by a user with "
                 f"{min_train_interactions} or more training rows."
             )
-        used = _in_rows(items, train) | _in_rows(items, test)
-        items = items[used | self._is_out_in_time(items)]
-        self.train = train.subset(slice(None), items=items)
-        self.test = test.subset(tested, items=items)
-        self.left_out = test.subset(~tested, items=items)
+        # Models see `train.items`, so under the default rule the test rows must add nothing to it.
+        in_catalogue = is_in_catalogue(train, self.end)
+        all_items = _without(train.items, ~in_catalogue & ~_has_row(train.items, test))
+        known_items = _without(train.items, ~in_catalogue) if candidates == "catalogue" else all_items
+        self.train = train.subset(slice(None), items=known_items)
+        self.test = test.subset(is_tested, items=all_items)
+        self.left_out = test.subset(~is_tested, items=all_items)
+        self.now = self._checked_now(now, test)
 
     @property
     def candidate_items(self) -> pd.Index:
         """The items that `candidates` stands for, in text order."""
         items = self.train.items
         if self.candidates == "test":
-            return items.index[_in_rows(items, self.test)]
-        others = _in_rows(items, self.test) if self.candidates == "fold" else self._is_out_in_time(items)
-        return items.index[_in_rows(items, self.train) | others]
+            return items.index[_has_row(items, self.test)]
+        if self.candidates == "fold":
+            return items.index[_has_row(items, self.train) | _has_row(items, self.test)]
+        return items.index
 
     @property
     def targets(self) -> pd.DataFrame:
         """What a ranking should find: the first relevant test row of each pair that is not in training."""
         rows = self.test.interactions
+        rows = rows[~repeats_training(rows, self.train)]
         if self.min_rating is not None:
             rows = rows[rows["rating"] >= self.min_rating]
-        pair = ["user", "item"]
-        both = pd.concat([self.train.interactions[pair], rows[pair]])
-        return rows[~both.duplicated().to_numpy()[len(self.train) :]].reset_index(drop=True)
+        return rows.drop_duplicates(["user", "item"], ignore_index=True)
 
     @property
     def leaks(self) -> bool:
@@ -115,8 +112,9 @@ class Fold:
         return joblib.hash([self.train.fingerprint(), fingerprint(self.test.interactions), repr(protocol)])
 
     def summary(self) -> dict[str, Any]:
-        """Sizes, protocol and what was left out."""
-        train, test = self.train.interactions, self.test.interactions
+        """Sizes, protocol and what was left out. An unseen item is one with no training row."""
+        train = self.train.interactions
+        test = self.test.interactions
         return {
             "now": show_time(self.now),
             "end": "open" if self.end is None else show_time(self.end),
@@ -126,22 +124,42 @@ class Fold:
             "test rows": len(test),
             "test users": test["user"].nunique(),
             "test items": test["item"].nunique(),
-            "test rows on unseen items": int((~test["item"].isin(train["item"].unique())).sum()),
+            "test rows on unseen items": int((~among(test["item"], train["item"])).sum()),
             "rows left out": len(self.left_out),
             "candidates": len(self.candidate_items),
         }
 
     def describe(self) -> str:
-        """The protocol in words."""
-        users = [*self.train.hindsight, f"tested from {self.min_train_interactions} training row(s) up"]
-        relevant = "every test row" if self.min_rating is None else f"ratings from {self.min_rating:g} up"
-        candidates = CANDIDATE_RULES[self.candidates]
-        return f"Users: {'; '.join(users)}. Candidates: {candidates}. Relevant: {relevant}."
+        """The protocol in words, with the shares of repeats and of targets that are no candidate."""
+        return Folds(self).describe()
 
-    def _is_out_in_time(self, items: pd.DataFrame) -> np.ndarray:
-        if self.end is None or "released" not in items:
-            return np.ones(len(items), dtype=bool)
-        return ~(items["released"] >= self.end).to_numpy()
+    def _check_end(self, test: Dataset) -> None:
+        if self.end is None:
+            return
+        n_late = (test.interactions["time"] >= self.end).sum()
+        if n_late:
+            raise ValueError(
+                f"{n_late:,} test rows of {self.name} are at or after end ({show_time(self.end)})."
+            )
+
+    def _checked_now(self, given: Moment | None, all_test_rows: Dataset) -> pd.Timestamp:
+        last_training = self.train.interactions["time"].max()
+        # Test rows that overlap with training set no limit: no moment lies between the two.
+        limits = [start for start in (all_test_rows.start, self.test.start) if start > last_training]
+        if given is None:
+            return min([self.train.end, *limits])
+        now = as_time(given, "now")
+        if now <= last_training:
+            raise ValueError(
+                f"now ({show_time(now)}) must be later than the last training row of {self.name} "
+                f"({show_time(last_training)}). Remove the later training rows, or leave now out."
+            )
+        if limits and now > min(limits):
+            raise ValueError(
+                f"now ({show_time(now)}) must not be later than the first test row of {self.name} "
+                f"({show_time(min(limits))}). Give an earlier now, or leave it out."
+            )
+        return now
 
     def __repr__(self) -> str:
         return facts_text(self.name, self.summary() | {"protocol": self.describe()})
@@ -170,30 +188,88 @@ class Folds(list[Fold]):
         names = pd.Index([fold.name for fold in self], name="fold")
         return pd.DataFrame([fold.summary() for fold in self], index=names)
 
+    def describe(self) -> str:
+        """Each distinct protocol in words, and what the rankings of all the folds together cannot find."""
+        sentences = list(dict.fromkeys(_protocol_in_words(fold) for fold in self))
+        rows = [fold.test.interactions for fold in self]
+        in_training = np.concatenate([repeats_training(fold.test.interactions, fold.train) for fold in self])
+        in_window = np.concatenate([part.duplicated(["user", "item"]) for part in rows]) & ~in_training
+        missed = np.concatenate([~among(fold.targets["item"], fold.candidate_items) for fold in self])
+        if in_training.any():
+            share = show_share(in_training.mean())
+            sentences.append(f"{share} of the test rows repeat a training pair, and are no ranking targets.")
+        if in_window.any():
+            share = show_share(in_window.mean())
+            sentences.append(f"{share} of the test rows repeat a new pair, which is one target at most.")
+        if missed.any():
+            share = show_share(missed.mean())
+            sentences.append(f"{share} of the targets are not candidates, so every model misses them.")
+        return " ".join(sentences)
+
     def __repr__(self) -> str:
-        return f"{self.table().T}\n{self[0].describe()}"
+        return f"{self.table().T}\n{self.describe()}"
 
     def _repr_html_(self) -> str:
-        return table_html(f"Folds of {self[0].train.name}", self.table(), self[0].describe())
+        return table_html(f"Folds of {self[0].train.name}", self.table(), self.describe())
 
 
-def _in_rows(items: pd.DataFrame, data: Dataset) -> np.ndarray:
-    return among(items.index, data.interactions["item"])
-
-
-def _relevance_threshold(train: Dataset, min_rating: float | None) -> float | None:
-    if min_rating is None:
-        return float(train.latest().interactions["rating"].median()) if train.has_ratings else None
-    check_number("min_rating", min_rating)
-    if not train.has_ratings:
-        raise ValueError(f"min_rating is {min_rating:g}, but {train.name} has no ratings.")
-    return float(min_rating)
-
-
-def _items_of_both(train: Dataset, test: Dataset) -> pd.DataFrame:
+def as_two_datasets(
+    train: Dataset | pd.DataFrame, test: Dataset | pd.DataFrame, name: str
+) -> tuple[Dataset, Dataset]:
+    """The two sides of a split as Datasets that share one item table."""
+    train = train if isinstance(train, Dataset) else Dataset(train)
+    test = test if isinstance(test, Dataset) else Dataset(test)
+    if not len(train) or not len(test):
+        raise ValueError(f"{name} has {len(train):,} training and {len(test):,} test rows: it needs both.")
     if test.items is train.items:
-        return train.items
+        return train, test
     # Two separately made tables may spell their ids differently, which `locate` refuses.
     locate(test.users, train.users, "user")
     only_in_test = locate(test.items.index, train.items.index, "item") < 0
-    return item_table(pd.concat([train.items, test.items[only_in_test]]), train.items.index)
+    items = item_table(pd.concat([train.items, test.items[only_in_test]]), train.items.index)
+    return train.subset(slice(None), items=items), test.subset(slice(None), items=items)
+
+
+def is_in_catalogue(train: Dataset, end: pd.Timestamp | None) -> np.ndarray:
+    """Which of `train.items` are candidates under the default rule. No test row has a say in it."""
+    is_listed = among(train.items.index, train.listed_items)
+    if end is not None and "released" in train.items:
+        is_listed &= ~(train.items["released"] >= end).to_numpy()
+    return is_listed | _has_row(train.items, train)
+
+
+def has_enough_training(rows: pd.DataFrame, train: Dataset, min_train_interactions: int) -> np.ndarray:
+    """Which rows are by a user with at least this many training rows."""
+    counts = train.interactions["user"].value_counts()
+    return among(rows["user"], counts.index[counts >= min_train_interactions])
+
+
+def repeats_training(rows: pd.DataFrame, train: Dataset) -> np.ndarray:
+    """Which rows have a (user, item) pair that is also in training."""
+    pair = ["user", "item"]
+    known = train.interactions.loc[among(train.interactions["user"], rows["user"]), pair]
+    return pd.MultiIndex.from_frame(rows[pair]).isin(pd.MultiIndex.from_frame(known))
+
+
+def _protocol_in_words(fold: Fold) -> str:
+    users = [
+        *fold.train.hindsight,
+        f"tested from {fold.min_train_interactions} training row(s) up",
+    ]
+    candidates = CANDIDATE_RULES[fold.candidates]
+    if fold.candidates == "catalogue" and not len(fold.train.listed_items):
+        candidates = "the training items"
+    relevant = "any interaction" if fold.min_rating is None else f"ratings from {fold.min_rating:g} up"
+    return f"Users: {'; '.join(users)}. Candidates: {candidates}. Relevant: {relevant}."
+
+
+def _has_row(items: pd.DataFrame, data: Dataset) -> np.ndarray:
+    return among(items.index, data.interactions["item"])
+
+
+def _without(items: pd.DataFrame, is_dropped: np.ndarray) -> pd.DataFrame:
+    """The item table without some items, and with no sign that they were ever in it."""
+    kept = items[~is_dropped]
+    if ONLY_IN_LOG in kept and not kept[ONLY_IN_LOG].any():
+        return kept.drop(columns=ONLY_IN_LOG)
+    return kept

@@ -1,6 +1,7 @@
 """Splits at a moment in time: nothing in training is as late as anything in the test set."""
 
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from tarslib.core.ids import encode
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.splits.fold import Fold, Folds
+from tarslib.splits.relevance import has_five_stars
 
 _CAMPOS_GROUPS = 5
 _CAMPOS_MIN_RATING = 3.0
@@ -88,13 +90,16 @@ def campos(
     end: Moment | None = None,
     n_users: int = 500,
     candidates: str = "test",
-    min_rating: float | None = _CAMPOS_MIN_RATING,
+    min_rating: float | Literal["auto"] | None = "auto",
     min_train_interactions: int = 1,
 ) -> Folds:
     """The protocol of Campos, Díez and Cantador: five overlapping samples of users, and one cutoff.
 
     The `n_users` with the longest span from first to last row (all, if there are fewer) are dealt into five
     groups, and each sample leaves one group out. That choice looks past the cutoff: it is hindsight.
+
+    With min_rating="auto", ratings from 3 up are relevant if the training rows have a five-star scale.
+    On any other scale, and with None, the default of `Fold` applies.
 
     ::
 
@@ -109,19 +114,21 @@ def campos(
     check_dataset(data, "A split")
     check_seed(seed)
     check_number("n_users", n_users, _CAMPOS_GROUPS, whole=True)
-    codes, users = encode(data.interactions["user"])
-    times = data.interactions["time"].groupby(codes)
-    longest = (times.max() - times.min()).sort_values(ascending=False, kind="stable").index[:n_users]
+    if min_rating == "auto":
+        is_five_stars = has_five_stars(data.before(as_time(cutoff, "cutoff")))
+        min_rating = _CAMPOS_MIN_RATING if is_five_stars else None
+    user_of_row, users = encode(data.interactions["user"])
+    times = data.interactions["time"].groupby(user_of_row)
+    spans = times.max() - times.min()
+    chosen = spans.sort_values(ascending=False, kind="stable").index[:n_users]
+    shuffled = np.random.default_rng(seed).permutation(np.sort(chosen))
     group = np.full(len(users), -1)
-    group[np.random.default_rng(seed).permutation(np.sort(longest))] = (
-        np.arange(len(longest)) % _CAMPOS_GROUPS
-    )
-    if not data.has_ratings and min_rating == _CAMPOS_MIN_RATING:
-        min_rating = None
-    hindsight = f"the {len(longest):,} users with the longest span over their whole history"
+    group[shuffled] = np.arange(len(chosen)) % _CAMPOS_GROUPS
+    hindsight = f"the {len(chosen):,} users with the longest span over their whole history"
     folds = []
     for omitted in range(_CAMPOS_GROUPS):
-        sample = data.subset(((group >= 0) & (group != omitted))[codes], hindsight=hindsight)
+        in_sample = (group >= 0) & (group != omitted)
+        sample = data.subset(in_sample[user_of_row], hindsight=hindsight)
         name = f"sample {omitted + 1}"
         folds.append(_fold_at(sample, cutoff, end, candidates, min_rating, min_train_interactions, name))
     return Folds(folds)
@@ -137,7 +144,8 @@ def _fold_at(
     name: str | None = None,
 ) -> Fold:
     check_dataset(data, "A split")
-    now, times = as_time(cutoff, "cutoff"), data.interactions["time"]
+    now = as_time(cutoff, "cutoff")
+    times = data.interactions["time"]
     if not times.min() < now <= times.max():
         raise ValueError(
             f"The cutoff {show_time(now)} is outside {data.name}, which runs from "
@@ -149,5 +157,6 @@ def _fold_at(
         in_window &= times < end
         if not in_window.any():
             raise ValueError(f"The test window from {show_time(now)} to {show_time(end)} is empty.")
-    train, test = data.before(now), data.subset(in_window)
+    train = data.before(now)
+    test = data.subset(in_window)
     return Fold(train, test, now, end, candidates, min_rating, min_train_interactions, name or show_time(now))

@@ -1,6 +1,7 @@
 """Splits that let a model see the future. They are here for contrast, and their results are marked."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,8 +53,7 @@ def random(
     check_seed(seed)
     check_number("test_share", test_share, 0, 1)
     is_test = np.random.default_rng(seed).permutation(len(data)) < round(test_share * len(data))
-    train, test = data.subset(~is_test), data.subset(is_test)
-    return Folds(Fold(train, test, data.end, None, candidates, min_rating, min_train_interactions, "random"))
+    return Folds(_fold_of(data, is_test, None, candidates, min_rating, min_train_interactions, "random"))
 
 
 def leave_last_out(
@@ -66,29 +66,40 @@ def leave_last_out(
 ) -> Folds:
     """One fold that tests each user's last `n` rows. One user's past is then another's future.
 
+    A user's rows at one instant have no order, so they stay together: all those at the time of the nth last
+    row are tested.
+
     ::
 
         ann   =====-
         bo        =========-
 
     >>> import tarslib as tl
-    >>> len(tl.splits.leave_last_out(tl.load("movielens-sample"))[0].test)
+    >>> len(tl.splits.leave_last_out(tl.load("movielens-sample"))[0].test.users)
     671
     """
     check_dataset(data, "A split")
     check_number("n", n, 1, whole=True)
-    is_test = data.interactions.groupby("user").cumcount(ascending=False) < n
-    train, test = data.subset(~is_test), data.subset(is_test)
+    place_from_end = data.interactions.groupby("user")["time"].rank(method="min", ascending=False)
+    is_test = (place_from_end <= n).to_numpy()
     name = "leave last out"
-    return Folds(Fold(train, test, data.end, None, candidates, min_rating, min_train_interactions, name))
+    return Folds(_fold_of(data, is_test, None, candidates, min_rating, min_train_interactions, name))
 
 
 def _twin(fold: Fold, rng: np.random.Generator) -> Fold:
-    rows = pd.concat([fold.train.interactions, fold.test.interactions])
-    data = Dataset(rows, name=fold.train.name)
-    data.items, data.hindsight = fold.train.items, fold.train.hindsight
-    shuffled = data.interactions["user"].take(rng.permutation(len(data)))
-    spare = shuffled.index[shuffled.groupby(shuffled).cumcount() >= fold.min_train_interactions]
-    is_test = data.interactions.index.isin(rng.choice(spare, len(fold.test), replace=False))
+    data = Dataset(pd.concat([fold.train.interactions, fold.test.interactions]), name=fold.train.name)
+    data.items = fold.test.items
+    data.hindsight = fold.train.hindsight
+    shuffled_users = data.interactions["user"].take(rng.permutation(len(data)))
+    place_of_row = shuffled_users.groupby(shuffled_users).cumcount()
+    may_be_tested = shuffled_users.index[place_of_row >= fold.min_train_interactions]
+    is_test = data.interactions.index.isin(rng.choice(may_be_tested, len(fold.test), replace=False))
     protocol = (fold.end, fold.candidates, fold.min_rating, fold.min_train_interactions)
-    return Fold(data.subset(~is_test), data.subset(is_test), data.end, *protocol, f"{fold.name}, shuffled")
+    return _fold_of(data, is_test, *protocol, f"{fold.name}, shuffled")
+
+
+def _fold_of(data: Dataset, is_test: np.ndarray, *protocol: Any) -> Fold:
+    fold = Fold(data.subset(~is_test), data.subset(is_test), None, *protocol)
+    if fold.leaks:  # nearly always, but a small log may come out in order by chance
+        fold.now = data.end
+    return fold

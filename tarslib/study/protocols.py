@@ -10,6 +10,7 @@ from tarslib.core.checks import NotApplicable, check_choice, check_number
 from tarslib.core.times import DAY, DAYS_IN, as_time
 from tarslib.data import Dataset
 from tarslib.splits import Folds
+from tarslib.splits.relevance import has_five_stars
 
 PROTOCOLS = ("standard", "paper")
 
@@ -138,8 +139,7 @@ def _step(data: Dataset, start: pd.Timestamp, n_folds: int) -> dict[str, Any]:
 
 
 def _three_of_five_stars(data: Dataset, now: pd.Timestamp) -> float | None:
-    has_five_stars = data.has_ratings and data.before(now).interactions["rating"].max() == 5
-    return 3 if has_five_stars else None
+    return 3 if has_five_stars(data.before(now)) else None
 
 
 def _time_after(data: Dataset, share: float) -> pd.Timestamp:

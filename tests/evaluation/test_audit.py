@@ -1,11 +1,13 @@
-from xml.etree import ElementTree
+import re
+from base64 import b64decode
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.image import imread
 
 import tarslib as tl
-from tarslib.evaluation.timeline import Lane, timeline_svg
 from tests.logs import CUTOFF, day, log_of
 
 
@@ -16,15 +18,15 @@ def test_shares_on_a_case_worked_by_hand():
         "test rows with a later training row": 2 / 5,
         "test rows with a later training row of the same user": 1 / 5,
         "test rows tied with a training row": 1 / 5,
-        "test rows whose pair is in training": 1 / 5,
+        "test rows whose pair is in training": 1 / 4,
         "test rows of unseen users": 1 / 5,
-        "test rows on unseen items": 2 / 5,
-        "candidates that did not exist yet": (2 + 1 + 1 + 1 + 1) / 5 / 4,
+        "test rows on unseen items": 1 / 4,
+        "candidates that did not exist yet": 1 / 5 / 3,  # one of five rows comes before one of three items
         "verdict": "leak",
     }
     for found in (tl.audit(train.interactions, test.interactions), tl.audit(tl.Fold(train, test))):
         assert found.table().iloc[0].to_dict() == pytest.approx(expected)
-        assert len(found.findings) == 2 and "20.0% of the test rows repeat" in found.warnings[0]
+        assert len(found.findings) == 2 and "25.0% of the test rows repeat" in found.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -81,18 +83,25 @@ def test_misuse_is_named(data):
         tl.audit(log_of([(1, 1, 0)]), log_of([("1", 1, 3)]))
 
 
-def test_the_timeline_is_valid_svg_that_puts_test_rows_after_the_cutoff():
-    lane = Lane("<a> & b", pd.Series(day(np.arange(75))), pd.Series(day(np.arange(75, 101))))
-    picture = ElementTree.fromstring(timeline_svg([lane]))
-    assert "<a> & b" in picture.itertext()
-    train, test = (float(path.get("d")[1:].split()[0]) for path in picture if path.get("d", "").endswith("Z"))
-    assert test - train == pytest.approx(0.75 * 520, abs=1)
+def test_the_timeline_draws_test_rows_after_and_below_the_training_rows():
+    fold = tl.Fold(log_of([(1, n, n) for n in range(75)]), log_of([(1, n, n) for n in range(75, 101)]))
+    fold.name = r"$\nonsense{$"
+    [picture] = re.findall(r'base64,([^"]+)', tl.audit(fold)._repr_html_())
+    pixels = imread(BytesIO(b64decode(picture)))[40:, :, :3] * 255  # below the legend
+    train_y, train_x = np.nonzero((pixels.round() == [0, 114, 178]).all(axis=2))
+    test_y, test_x = np.nonzero((pixels.round() == [213, 94, 0]).all(axis=2))
+    assert train_x.max() < test_x.min() and train_y.max() <= test_y.min()
+    assert np.ptp(train_x) / np.ptp(test_x) == pytest.approx(3, rel=0.05)
 
 
-@pytest.mark.parametrize("lists_unused_items", [False, True])
-def test_a_catalogue_that_gives_the_test_items_away_is_warned_of(lists_unused_items):
-    items = pd.DataFrame({"item": list("abc"), "title": "x"}) if lists_unused_items else None
-    data = log_of([("ann", "a", 0), ("ann", "b", 9)], items)
-    audit = tl.audit(tl.splits.cutoff(data, "2020-01-05"))
-    assert audit.verdict == "clean"
-    assert any("Telltale" in warning for warning in audit.warnings) != lists_unused_items
+def test_the_audit_and_the_fold_agree_on_unseen_items():
+    [fold] = tl.splits.cutoff(log_of([(1, "a", 0), (1, "b", 6), (1, "a", 7), (2, "a", 7)]), day(5))
+    name = "test rows on unseen items"
+    assert tl.audit(fold).table()[name].item() == fold.summary()[name] / len(fold.test) == 0.5
+
+
+@pytest.mark.parametrize(("listed", "is_telltale"), [("", False), ("ab", True), ("abc", False)])
+def test_an_item_table_that_gives_the_test_items_away_is_warned_of(listed, is_telltale):
+    items = pd.DataFrame({"item": list(listed), "title": "x"})
+    audit = tl.audit(tl.splits.cutoff(log_of([("ann", "a", 0), ("ann", "b", 9)], items), "2020-01-05"))
+    assert any("Telltale" in warning for warning in audit.warnings) == is_telltale

@@ -68,10 +68,75 @@ def test_every_splitter_takes_the_shared_options(name, data):
 def test_candidate_rules():
     items = pd.DataFrame({"released": day([0, 0, 6, 6, 20])}, index=pd.Index(list("abcde"), name="item"))
     data = log_of([(1, "a", 0), (2, "b", 1), (1, "b", 6), (1, "c", 7), (2, "f", 30)], items)
-    for rule, expected in {"catalogue": "abcdf", "fold": "abc", "test": "bc"}.items():
+    for rule, expected in {"catalogue": "abcd", "fold": "abc", "test": "bc"}.items():
         [fold] = tl.splits.cutoff(data, day(5), day(10), candidates=rule)
         assert fold.candidate_items.tolist() == list(expected)
-        assert fold.train.items.index.tolist() == list("abcdf")
+        assert fold.train.items.index.tolist() == list("abcd")
+
+
+def test_an_item_known_only_from_test_rows_is_hidden_from_models_and_counted_as_a_miss():
+    data = log_of([(1, "a", 0), (2, "b", 1), (1, "b", 6), (1, "new", 7), (2, "later", 30)])
+    train = data.before(day(5)).interactions
+    test = data.before(day(10)).interactions[2:]
+    for fold in (
+        tl.splits.cutoff(data, day(5), day(10))[0],
+        tl.Fold(train, test),
+        tl.Fold(tl.Dataset(train, data.items), tl.Dataset(test, data.items)),
+    ):
+        assert fold.candidate_items.tolist() == fold.train.items.index.tolist() == ["a", "b"]
+        assert "50.0% of the targets are not candidates" in fold.describe()
+        table = tl.evaluate(tl.models.Random(unseen_first=True), fold, ["recall", "recall@5"]).table()
+        assert table.iloc[0].tolist() == [0.5, 0.5]
+    [fold] = tl.splits.cutoff(data, day(5), day(10), candidates="fold")
+    assert fold.candidate_items.tolist() == fold.train.items.index.tolist() == ["a", "b", "new"]
+
+
+def test_the_caption_gives_the_share_of_repeats():
+    rows = [(1, "a", 0), (2, "b", 0), (1, "a", 6), (1, "a", 7), (1, "b", 7), (1, "b", 8), (2, "a", 8)]
+    caption = tl.evaluate(tl.models.Popularity(), tl.splits.cutoff(log_of(rows), day(5))).caption
+    assert "40.0% of the test rows repeat a training pair" in caption
+    assert "20.0% of the test rows repeat a new pair" in caption
+    assert "every test row" not in caption
+
+
+@pytest.mark.parametrize(
+    ("ratings", "default", "of_campos"),
+    [
+        ([0, 0, 0, 1], 1, 1),
+        ([-1, -1, -1, 1], 1, 1),
+        ([1, 1, 1, 1], 1, 1),
+        ([1, 1, 1, 2, 5], 2, 3),
+        ([0.5, 4, 4, 5], 4, 3),
+        ([3, 3, 3, 4, 5], 4, 4),
+        ([1, 7, 7, 10], 7, 7),
+        ([-5, 0, 0, 5], 0, 0),
+    ],
+)
+def test_the_default_threshold_suits_the_training_scale(ratings, default, of_campos):
+    past = [(user, item, 0, rating) for user in range(5) for item, rating in enumerate(ratings)]
+    data = log_of(past + [(user, 9, 6, 5) for user in range(5)])
+    assert tl.splits.cutoff(data, day(5))[0].min_rating == default
+    assert {fold.min_rating for fold in tl.splits.campos(data, cutoff=day(5))} == {of_campos}
+    assert {fold.min_rating for fold in tl.splits.campos(data, cutoff=day(5), min_rating=3)} == {3}
+
+
+@pytest.mark.parametrize(
+    ("now", "message"),
+    [(1, "later than the last training"), (2, "later than the last"), (5, "first test row")],
+)
+def test_a_fold_refuses_a_now_that_contradicts_its_rows(now, message):
+    with pytest.raises(ValueError, match=message):
+        tl.Fold(log_of([(1, 1, 0), (1, 2, 2)]), log_of([(2, 3, 4), (1, 3, 6)]), day(now))
+
+
+def test_a_fold_whose_rows_overlap_can_be_made_and_is_a_leak():
+    fold = tl.Fold(log_of([(1, 1, 0), (1, 2, 5)]), log_of([(1, 3, 3)]), day(9))
+    assert fold.leaks and tl.audit(fold).verdict == "leak"
+
+
+def test_the_default_now_lies_between_rows_that_are_under_a_second_apart():
+    fold = tl.Fold(log_of([(1, 1, 0)]), log_of([(1, 2, 1e-6)]))
+    assert day(0) < fold.now <= fold.test.start
 
 
 def test_repeated_pairs_are_resolved_after_the_split():
@@ -100,9 +165,12 @@ def test_rolling_steps_by_calendar_months_or_by_days(data):
     ]
 
 
-def test_leave_last_out_orders_tied_rows_by_the_items_text():
-    [fold] = tl.splits.leave_last_out(log_of([(1, 9, 3), (1, 10, 3), (1, 5, 0)]))
-    assert fold.test.interactions["item"].tolist() == [9]
+@pytest.mark.parametrize(("n", "tested"), [(1, [10, 9]), (2, [10, 9]), (3, [6, 7, 10, 9])])
+def test_leave_last_out_keeps_an_instant_together(n, tested):
+    rows = [(1, 5, 0), (1, 6, 1), (1, 7, 1), (1, 9, 3), (1, 10, 3), (2, 5, 2), (2, 6, 2)]
+    [fold] = tl.splits.leave_last_out(log_of(rows), n)
+    assert fold.test.interactions["item"].tolist() == tested
+    assert fold.left_out.users.tolist() == [2]
 
 
 def test_a_fold_from_two_frames_refuses_ids_of_two_types():

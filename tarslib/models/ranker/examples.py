@@ -44,7 +44,7 @@ def examples(
     history: History,
     starts: Iterable[pd.Timestamp],
     horizon: float,
-    min_rating: float,
+    min_rating: float | None,
     snapshot: Callable[[History, np.ndarray], Snapshot],
     seed: int,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:

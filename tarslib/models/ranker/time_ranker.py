@@ -20,6 +20,7 @@ from tarslib.models.ranker.examples import examples, plan_windows
 from tarslib.models.ranker.logistic import fit_logistic
 from tarslib.models.ranker.snapshot import FIRST_GUESS, Snapshot
 from tarslib.models.ranking import Scorer
+from tarslib.splits.relevance import relevance_threshold
 
 _SHORTLIST = 300
 _HITS_FOR_TREES = 500
@@ -40,7 +41,8 @@ class TimeRanker(Recommender):
 
     horizon: the windows' length, and the unit of all half-lives. "auto" is the time that the latest 12% of
         the rows took. A duration says how far ahead the lists should look.
-    min_rating: a row is a hit from this rating up. By default that is the training ratings' lower quartile.
+    min_rating: a row is a hit from this rating up. By default that is the training ratings' lower quartile,
+        but never the lowest of several values.
     without: parts to leave out, of `TimeRanker.PARTS`. "text" includes categories.
     n_iter: the number of trees.
     language: as in `Topics`.
@@ -86,7 +88,9 @@ class TimeRanker(Recommender):
         starts, horizon = plan_windows(history, given)
         self.horizon_ = show_days(horizon)
         snapshot = partial(Snapshot, horizon=horizon, without=without, language=self.language)
-        min_rating = np.quantile(history.rating, 0.25) if self.min_rating is None else self.min_rating
+        min_rating = None
+        if history.train.has_ratings:
+            min_rating = relevance_threshold(history.train, self.min_rating, quantile=0.25)
         with one_blas_thread():
             windows = progress(starts, "Windows")
             pairs, self.windows_ = examples(history, windows, horizon, min_rating, snapshot, self.seed)

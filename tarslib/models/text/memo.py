@@ -13,8 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sklearn.utils import gen_batches
 
+from tarslib.core.source import was_edited
 from tarslib.data.dataset import TEXT_COLUMNS
 
+# The code that turns text into topics. An edit to any other model leaves stored topics valid.
+TEXT_CODE = ("core", "data", "models/text")
 _ITEMS_PER_BLOCK = 30_000
 
 
@@ -23,6 +26,8 @@ def memoised[T](key: str, compute: Callable[[], T], n_items: int = 0) -> T:
 
     n_items: for a result with a row for each item. Few are kept of those that are larger than a block.
     """
+    if was_edited(TEXT_CODE):
+        return compute()
     box = _box_for_large(key) if n_items > _ITEMS_PER_BLOCK else _box_for_small(key)
     if not box:
         box.append(compute())

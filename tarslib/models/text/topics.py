@@ -16,7 +16,7 @@ from tarslib.core.ids import locate
 from tarslib.core.progress import progress
 from tarslib.data.dataset import TEXT_COLUMNS, Dataset, check_dataset
 from tarslib.models.history import History, lookup
-from tarslib.models.text.memo import blocks, memoised, text_key
+from tarslib.models.text.memo import TEXT_CODE, blocks, memoised, text_key
 from tarslib.models.text.terms import (
     N_WORDS,
     Tokens,
@@ -277,4 +277,4 @@ def _new_lda(vocabulary: pd.Series, settings: dict[str, Any], seed: int) -> Comp
 
 def _computed_once[T](key: str, compute: Callable[[], T], n_items: int = 0) -> T:
     """The memo serves this process, also with the cache off. The disk cache serves workers and later runs."""
-    return memoised(key, lambda: remember(key, compute), n_items)
+    return memoised(key, lambda: remember(key, compute, TEXT_CODE), n_items)
