@@ -1,12 +1,11 @@
 """Judging models, and judging the protocols that judge them."""
 
 from tarslib.evaluation.auditing import Audit, audit
+from tarslib.evaluation.evaluating import evaluate
 from tarslib.evaluation.results import Results
-from tarslib.evaluation.running import evaluate
 from tarslib.evaluation.tables import MarkedTable
 from tarslib.evaluation.time_travel import TimeTravelCheck, check_time_travel
-from tarslib.evaluation.tuned import Tuned
-from tarslib.evaluation.tuning import Tuning, tune
+from tarslib.evaluation.tuning import Tuned, Tuning, tune
 from tarslib.evaluation.workers import use_workers
 from tarslib.evaluation.wrappers import Windowed, with_parameters
 

@@ -9,7 +9,7 @@ import pandas as pd
 from tarslib.core.checks import NotApplicable, check_choice, check_number
 from tarslib.core.ids import among
 from tarslib.core.times import DAY, DAYS_IN, show_days
-from tarslib.evaluation.prepared import PreparedFold
+from tarslib.evaluation.outcome import PreparedFold
 from tarslib.splits.fold import Fold
 
 type GroupOf = Callable[[Fold, pd.DataFrame], np.ndarray]

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.checks import check_choice
-from tarslib.evaluation.outcome import Needs, Outcome
-from tarslib.evaluation.prepared import PreparedFold
+from tarslib.evaluation.outcome import Needs, Outcome, PreparedFold
 
 
 class Hits(NamedTuple):

@@ -12,8 +12,7 @@ from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.display import table_html
 from tarslib.evaluation.breakdown import grouping
 from tarslib.evaluation.metrics import Metric
-from tarslib.evaluation.outcome import Outcome
-from tarslib.evaluation.prepared import PreparedFold
+from tarslib.evaluation.outcome import Outcome, PreparedFold
 from tarslib.evaluation.statistics import Panel, check_alpha
 from tarslib.evaluation.tables import MarkedTable, caption_of, marked_table
 from tarslib.splits.fold import Folds
@@ -22,7 +21,9 @@ from tarslib.splits.fold import Folds
 class Results:
     """Models' metrics on some folds, with the values of every user.
 
-    models, metrics: their names. folds: the folds. leaks: whether any of them leaks.
+    models, metrics: their names. folds: the folds.
+    leaking_models: for each model that may have known test rows before its fit, the reason.
+    leaks: whether there is such a model, or a fold that leaks.
     skipped: for each model or metric that was left out, the reason.
 
     >>> import tarslib as tl
@@ -45,7 +46,10 @@ class Results:
         self.models = list(outcomes)
         self.metrics = [metric.name for metric in metrics]
         self.folds = Folds(prepared.fold for prepared in folds)
-        self.leaks = any(fold.leaks for fold in self.folds)
+        self.leaking_models = {
+            name: outcome.leak for name, by_fold in outcomes.items() for outcome in by_fold if outcome.leak
+        }
+        self.leaks = bool(self.leaking_models) or any(fold.leaks for fold in self.folds)
         self.skipped = skipped
         self._fold_names = numbered(fold.name for fold in self.folds)
 
@@ -191,7 +195,8 @@ class Results:
     @property
     def caption(self) -> str:
         """What a reader must know to trust the table: the data, the protocol and what was left out."""
-        return caption_of(self.folds)
+        marks = [f"LEAK in {name}: {reason}." for name, reason in self.leaking_models.items()]
+        return " ".join([*marks, caption_of(self.folds)])
 
     @cached_property
     def _per_fold(self) -> pd.DataFrame:
@@ -232,7 +237,7 @@ class Results:
     def _shown(self) -> tuple[str, pd.DataFrame, str]:
         table = self.table().assign(fallbacks=self.fallbacks.map("{:.1%}".format))
         skipped = [f"Skipped {name}: {reason}" for name, reason in self.skipped.items()]
-        title = "Results from a split that leaks" if self.leaks else "Results"
+        title = "Results with a leak" if self.leaks else "Results"
         return title, table, " ".join([self.caption, *skipped])
 
     def __repr__(self) -> str:

@@ -10,8 +10,7 @@ from tarslib.core.checks import check_number, check_seed
 from tarslib.core.ids import encode
 from tarslib.evaluation import sign_flip
 from tarslib.evaluation.metrics import Metric
-from tarslib.evaluation.outcome import Outcome
-from tarslib.evaluation.prepared import PreparedFold
+from tarslib.evaluation.outcome import Outcome, PreparedFold
 
 _N_RESAMPLES = 2000
 _DRAWS_PER_BATCH = 2**20

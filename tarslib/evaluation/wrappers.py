@@ -1,15 +1,14 @@
-"""Models around models: any model on a recent window."""
+"""A model made from another: fitted on a recent window, or with other parameters."""
 
-import inspect
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tarslib.core.checks import check_choice
+from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.times import DAY, Duration, in_days
 from tarslib.data.dataset import Dataset
-from tarslib.evaluation.copies import fresh_copy, parameters_of, settings_of
+from tarslib.evaluation.settings import arguments_of, constructor_parameters, fresh_copy, rebuilt
 from tarslib.models.adapter import as_recommender
 from tarslib.models.base import Recommender
 from tarslib.models.history import History
@@ -74,7 +73,7 @@ class Windowed(Wrapper):
         age = (history.now - history.all_rows.interactions["time"]) / DAY
         recent = history.all_rows.subset(age <= in_days(self.train_window, TRAIN_WINDOW))
         if not len(recent):
-            raise ValueError(f"No training row falls within the {TRAIN_WINDOW} of {self.train_window}.")
+            raise NotApplicable(f"No training row falls within the {TRAIN_WINDOW} of {self.train_window}.")
         self._fit_copy(self.model, recent)
 
 
@@ -87,32 +86,39 @@ def with_parameters(model: Any, parameters: dict[str, Any]) -> Any:
     >>> with_parameters(tl.models.Random(), {"seed": 3, "train_window": "2 years"})
     Windowed(model=Random(seed=3), train_window='2 years')
     """
-    accepted = inspect.signature(type(model)).parameters
     parameters = dict(parameters)
-    window = None if TRAIN_WINDOW in accepted else parameters.pop(TRAIN_WINDOW, None)
+    window = None
+    if TRAIN_WINDOW not in constructor_parameters(model):
+        window = parameters.pop(TRAIN_WINDOW, None)
     if parameters:
-        arguments = parameters_of(model)
-        for name, value in parameters.items():
-            outer, _, inner = name.partition("__")
-            check_parameter(model, name)
-            arguments[outer] = with_parameters(arguments[outer], {inner: value}) if inner else value
-        if lost := [name for name in accepted if name not in arguments]:
+        # Through the constructor and not `set_params`, so that what it derives from its arguments follows.
+        model = rebuilt(model, _changed_arguments(model, parameters))
+    model = fresh_copy(model)
+    return model if window is None else Windowed(model, window)
+
+
+def _changed_arguments(model: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    arguments = arguments_of(model)
+    for name, value in parameters.items():
+        check_parameter(model, name)
+        outer, _, inner = name.partition("__")
+        arguments[outer] = with_parameters(arguments[outer], {inner: value}) if inner else value
+    for name in constructor_parameters(model):
+        if name not in arguments:
             raise ValueError(
                 f"To be tuned, {type(model).__name__} must name each parameter and keep it as an attribute "
-                f"of that name; there is no self.{lost[0]}."
+                f"of that name; there is no self.{name}."
             )
-        by_hand, model = settings_of(model), type(model)(**arguments)
-        for name in by_hand.keys() - settings_of(model).keys():
-            setattr(model, name, by_hand[name])
-    return fresh_copy(model) if window is None else Windowed(fresh_copy(model), window)
+    return arguments
 
 
 def check_parameter(model: Any, name: str) -> None:
     """Require a name that `with_parameters` can set."""
     outer, _, inner = name.partition("__")
-    names = [*inspect.signature(type(model)).parameters, TRAIN_WINDOW]
+    names = [*constructor_parameters(model), TRAIN_WINDOW]
     check_choice(f"{type(model).__name__} parameter", outer, dict.fromkeys(names))
     if inner:
-        if (part := getattr(model, outer, None)) is None:
+        part = getattr(model, outer, None)
+        if part is None:
             raise ValueError(f"To set {name}, give {type(model).__name__} its {outer} first: it is None.")
         check_parameter(part, inner)

@@ -51,6 +51,8 @@ class Recommender(BaseEstimator):
     uses_time = True
     # True where `scorer` reads the rows that a query's user has had since the fit (`History.newer_rows`).
     uses_newer_rows = False
+    # On a model from `tl.tune`: the time of the last row that the tuner saw.
+    tuned_up_to: pd.Timestamp | None = None
 
     def fit(self, train: Dataset, now: Moment) -> Self:
         """Learn from rows that are all before `now`."""
@@ -138,6 +140,13 @@ class Recommender(BaseEstimator):
     def falls_back(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
         """Which rows the model has no evidence of its own for, such as those of unseen users or items."""
         return self._falls_back(self._rows_of(frame))
+
+    def __sklearn_clone__(self) -> Self:
+        """A clone has the tuned parameters, so it must also say which rows they saw."""
+        cloned = super().__sklearn_clone__()
+        if self.tuned_up_to is not None:
+            cloned.tuned_up_to = self.tuned_up_to
+        return cloned
 
     @cached_property
     def history_(self) -> History:

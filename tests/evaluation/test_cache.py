@@ -4,10 +4,9 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import tarslib as tl
-from tarslib.evaluation import outcome
-from tarslib.evaluation.copies import cache_key, fresh_copy
 from tests.evaluation.toys import Constant
 from tests.logs import CUTOFF, small_frames
 from tests.models.catalogue import MODELS
@@ -19,9 +18,21 @@ METRICS = ["rmse", "ndcg@10"]
 def fits(monkeypatch, tmp_path):
     """Turns the cache on, and lists the time of every fit."""
     monkeypatch.setenv("TARSLIB_CACHE", str(tmp_path))
-    times, fit = [], outcome._fit
-    monkeypatch.setattr(outcome, "_fit", lambda model, fold: times.append(fold.fold.now) or fit(model, fold))
+    times = []
+    fit = tl.models.Recommender.fit
+
+    def counted_fit(model, train, now):
+        times.append(now)
+        return fit(model, train, now)
+
+    monkeypatch.setattr(tl.models.Recommender, "fit", counted_fit)
     return times
+
+
+def is_read_from_the_cache(model, fold, fits):
+    n_before = len(fits)
+    tl.evaluate(model, fold, "ndcg@10")
+    return len(fits) == n_before
 
 
 def test_other_metrics_and_labels_need_no_other_fit(fits, data, fold, monkeypatch):
@@ -56,35 +67,38 @@ def test_the_key_covers_data_split_parameters_and_seed(fits, data, fold):
         assert len(fits) == len(folds) + 2
 
 
-def test_the_key_covers_every_value_of_a_table_parameter(fits):
+def test_the_key_covers_every_value_of_a_table_parameter(fits, fold):
     theta = pd.DataFrame(np.full((2000, 3), 1 / 3))
     edited = theta.copy()
     edited.iat[1000, 1] = 0.0
-    keys = [
-        cache_key(tl.models.CTR(topics=each))
-        for each in (theta, theta.copy(), edited, theta[::-1], tl.Topics())
-    ]
-    assert keys[0] == keys[1] and None not in keys and len(set(keys)) == 4
+    models = [tl.models.CTR(topics=topics) for topics in (theta, theta.copy(), edited, theta[::-1])]
+    assert [is_read_from_the_cache(model, fold, fits) for model in models] == [False, True, False, False]
 
 
-def test_nothing_defined_elsewhere_is_cached(fits):
+def test_nothing_defined_elsewhere_is_cached(fits, fold):
     class Mine(tl.models.Popularity):
         pass
 
-    class MyTopics(tl.Topics):
-        pass
-
     by_hand = tl.models.Popularity()
-    by_hand._weights = lambda history: history.age
-    foreign = [Constant(), Mine(), by_hand, tl.Windowed(Mine()), tl.models.CTR(topics=MyTopics())]
-    foreign.append(tl.Tuned(tl.models.CTR(), {"topics": [MyTopics()]}))
-    assert [cache_key(model) for model in foreign] == [None] * len(foreign)
-    assert cache_key(tl.Tuned(tl.Windowed(tl.models.Popularity()), {"train_window": ("1 day", "1 year")}))
+    by_hand.note = lambda: "any code"
+    foreign = [
+        Constant(),
+        Mine(),
+        by_hand,
+        tl.Windowed(Mine()),
+        tl.Tuned(tl.Windowed(Mine()), {"model": [Mine()]}),
+    ]
+    for model in foreign:
+        assert [is_read_from_the_cache(model, fold, fits) for _ in range(2)] == [False, False]
+    ours = tl.Tuned(tl.Windowed(tl.models.Popularity()), {"train_window": ["1 year"]})
+    assert [is_read_from_the_cache(ours, fold, fits) for _ in range(2)] == [False, True]
 
 
-def test_every_built_in_model_has_a_key_of_its_own(fits):
-    keys = {cache_key(model) for model in MODELS.values()}
-    assert None not in keys and len(keys) == len(MODELS)
+def test_a_stored_result_still_gets_the_mark_of_late_tuning(fits, data, fold):
+    earlier = tl.splits.cutoff(data, "2021-03-01")
+    tuned = tl.tune(tl.models.Random(), fold, {"seed": [1]}).model
+    marks = [tl.evaluate(model, earlier).leaks for model in (tl.models.Random(1), tuned, tl.models.Random(1))]
+    assert marks == [False, True, False]
 
 
 def test_an_edited_class_gives_new_results(fits, fold):
@@ -99,15 +113,16 @@ def test_an_edited_class_gives_new_results(fits, fold):
 
 
 def test_an_interrupted_run_resumes(fits, data, monkeypatch):
-    folds, fit = tl.splits.rolling(data, "2021-01-01", months=3, n_folds=3), outcome._fit
+    folds = tl.splits.rolling(data, "2021-01-01", months=3, n_folds=3)
+    fit = tl.models.Recommender.fit
 
-    def interrupted(model, fold):
+    def interrupted(model, train, now):
         if len(fits) == 2:
             raise KeyboardInterrupt
-        return fit(model, fold)
+        return fit(model, train, now)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(outcome, "_fit", interrupted)
+        patch.setattr(tl.models.Recommender, "fit", interrupted)
         tl.evaluate(tl.models.Popularity(), folds, METRICS)
     tl.evaluate(tl.models.Popularity(), folds, METRICS)
     assert fits == [fold.now for fold in folds]
@@ -150,8 +165,7 @@ def test_two_processes_share_the_cache(fits, data, pytestconfig):
     assert not fits
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_a_fit_changes_neither_a_models_key_nor_its_copy(fits, fold, name):
-    fitted = fresh_copy(MODELS[name]).fit(fold.train, now=fold.now)
-    assert cache_key(fitted) == cache_key(MODELS[name]) is not None
-    assert vars(fresh_copy(fitted)).keys() == vars(fresh_copy(MODELS[name])).keys()
+def test_every_built_in_model_has_an_entry_of_its_own_which_a_fit_does_not_change(fits, data, fold):
+    for name, model in MODELS.items():
+        assert not is_read_from_the_cache(model, fold, fits), name
+        assert is_read_from_the_cache(clone(model).fit(data, data.end), fold, fits), name

@@ -6,7 +6,7 @@ import pytest
 
 import tarslib as tl
 from tests.evaluation.toys import Constant
-from tests.logs import CUTOFF, small_frames
+from tests.logs import CUTOFF, day, log_of, small_frames
 from tests.models.catalogue import MODELS
 
 
@@ -142,3 +142,36 @@ def test_it_catches_lists_that_were_cut_down_to_the_test_items(data, leaks):
         return lists[lists["item"].isin((fold.test if leaks else fold.train).interactions["item"])]
 
     assert tl.check_time_travel(pipeline, data, CUTOFF).passed != leaks
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_test_window_with_one_visit_in_it_survives_the_changes(seed):
+    rng = np.random.default_rng(seed)
+    visits = [(user, visit) for user in range(12) for visit in (0, 5, rng.integers(20, 40))] + [(seed, 10)]
+    data = log_of([(user, item, visit) for user, visit in visits for item in rng.choice(30, 1 + seed % 3)])
+
+    def pipeline(data):
+        [fold] = tl.splits.cutoff(data, day(10), end=day(11))
+        return fold.train.interactions["item"].value_counts()
+
+    def leaking(data):
+        return pipeline(data) + data.interactions["item"].value_counts()
+
+    check = tl.check_time_travel(pipeline, data, day(10), seed=seed)
+    assert check.passed and "change later items and times" in check.table().index
+    assert not tl.check_time_travel(leaking, data, day(10), seed=seed)
+
+
+def test_a_change_that_could_not_be_run_is_never_passed_in_silence(data):
+    def needs(has_enough):
+        def pipeline(version):
+            if not has_enough(len(version)):
+                raise ValueError("Another size.")
+            return split(version).train.interactions["item"].value_counts()
+
+        return pipeline
+
+    check = tl.check_time_travel(needs(lambda size: size >= len(data)), data, CUTOFF)
+    assert check.skipped == {"drop later rows": "Another size."} and "Not checked" in repr(check)
+    with pytest.raises(ValueError, match="Another size"):
+        tl.check_time_travel(needs(lambda size: size <= len(data)), data, CUTOFF)

@@ -78,7 +78,8 @@ def test_the_budget_is_hard_and_the_models_own_parameters_come_first(fold, metho
     assert trials["k"].between(1, 30).all() and trials["k"].dtype == int
     assert trials["penalty"].between(0.001, 10).all()
     assert trials["half_life"].map(in_days).between(2, in_days("3 years")).all()
-    assert ast.literal_eval(repr(tuning.parameters)) == tuning.parameters == vars(tuning.model)
+    assert ast.literal_eval(repr(tuning.parameters)) == tuning.parameters
+    assert tuning.parameters == {name: getattr(tuning.model, name) for name in SPACE}
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -139,6 +140,25 @@ def test_a_windowed_model_still_hides_older_items(fold):
     assert model.recommend(n=40).merge(fold.train.interactions, on=["user", "item"]).empty
     with pytest.raises(ValueError, match="not fitted"):
         tl.Windowed(tl.models.Popularity()).predict(fold.test)
+
+
+def test_a_window_without_rows_can_be_skipped(fold):
+    empty = tl.Windowed(tl.models.Popularity(), "1 hour")
+    models = {"empty": empty, "tuned": tl.Tuned(empty, {"train_window": ["2 hours"]}), "flat": Constant()}
+    results = tl.evaluate(models, fold, skip_inapplicable=True)
+    assert (results.models, list(results.skipped)) == (["flat"], ["empty", "tuned"])
+
+
+def test_dislikes_are_no_targets_for_a_tuner_or_for_the_ranker():
+    rows = [(user, (user + n) % 40, n, int(n % 5 == 0)) for user in range(10) for n in range(40)]
+    [fold] = tl.splits.cutoff(log_of(rows), day(30))
+    tuned = tl.Tuned(Constant(), {"level": [1]}).fit(fold.train, fold.now)
+    assert [window.min_rating for window in tuned.tuning_.windows] == [1]
+    hits = [
+        tl.models.TimeRanker(min_rating=threshold).fit(fold.train, fold.now).windows_["hits"].sum()
+        for threshold in (None, 1, 0)
+    ]
+    assert hits[0] == hits[1] < hits[2]
 
 
 def test_nested_parameters_are_reached(fold):

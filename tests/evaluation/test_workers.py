@@ -1,5 +1,6 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import joblib
 import pandas as pd
@@ -49,16 +50,24 @@ def serial(folds, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def restored_backend():
-    with joblib.parallel_config():
-        yield
+    yield
+    tl.use_workers(1)
 
 
-def test_processes_give_the_serial_results(folds, serial, tmp_path):
+def test_processes_give_the_serial_results_from_any_thread(folds, serial, tmp_path):
     tl.use_workers(2)
-    pd.testing.assert_frame_equal(
-        tl.evaluate(line_up(tmp_path), folds).per_user, serial.per_user, check_exact=True
-    )
+    with ThreadPoolExecutor(1) as thread:
+        results = thread.submit(tl.evaluate, line_up(tmp_path), folds).result()
+    pd.testing.assert_frame_equal(results.per_user, serial.per_user, check_exact=True)
     assert processes(tmp_path) and os.getpid() not in processes(tmp_path)
+
+
+def test_the_choice_leaves_joblib_alone_and_gives_way_to_its_configuration(folds, tmp_path):
+    tl.use_workers(2)
+    assert joblib.Parallel()([joblib.delayed(os.getpid)()]) == [os.getpid()]
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        tl.evaluate(line_up(tmp_path), folds)
+    assert processes(tmp_path) == {os.getpid()}
 
 
 def test_the_tuner_spreads_its_trials(folds, tmp_path):
@@ -83,8 +92,8 @@ def test_a_dask_worker_may_die_midway(folds, serial, tmp_path):
         n_workers=2, threads_per_worker=1, scheduler_kwargs={"dashboard": False}, **loopback
     ) as cluster:
         tl.use_workers(scheduler=cluster.scheduler_address)
-        with joblib.parallel.get_active_backend()[0].client:
-            results = tl.evaluate(line_up(tmp_path, dies=True), folds)
+        results = tl.evaluate(line_up(tmp_path, dies=True), folds)
+        tl.use_workers(1)
     assert (tmp_path / "died").exists() and len(processes(tmp_path)) > 1
     pd.testing.assert_frame_equal(results.per_user, serial.per_user, check_exact=True)
 
