@@ -73,10 +73,9 @@ def descend(
             prediction += terms.bin[rows.bin[row]]
         for factor in range(n_factors):
             user_factor = terms.user_factors[user, factor]
-            if has_factor_drift:
-                user_factor += terms.factor_drift[user, factor] * factor_deviation
-            if has_factor_day:
-                user_factor += terms.factor_day[day, factor]
+            # Adding zero compiles to faster code here than an `if` statement does.
+            user_factor += terms.factor_drift[user, factor] * factor_deviation if has_factor_drift else zero
+            user_factor += terms.factor_day[day, factor] if has_factor_day else zero
             prediction += user_factor * terms.item_factors[item, factor]
 
         error = ratings[row] - prediction
