@@ -131,21 +131,33 @@ def solve_rows(
         if prior is not None:
             np.matmul(prior[block], prior_to_start, out=rows)
         starts = confidence.indptr[block.start : block.stop + 1]
-        entries = (starts, confidence.indices, confidence.data)
-        most_entries = int(np.diff(starts).max())
-        integers = np.empty(4, BLAS_INTEGER)
-        loss = step_from_prior(*entries, float(b), whitened, curvature, rows, most_entries, integers)
+        loss = move_to_optimum(rows, starts, confidence, b, whitened, curvature)
         gram = rows.T @ rows
         overlap = np.zeros_like(gram) if prior is None else rows.T @ prior[block]
         return loss, gram, overlap
 
     losses, grams, overlaps = zip(*in_blocks(solve_block, len(solved)), strict=True)
-    loss = float(np.sum(losses))
-    if not np.isfinite(loss):
-        raise ValueError("The fit overflowed. Use penalties nearer to 1, or a larger b.")
     gram = whiten @ np.sum(grams, axis=0, dtype=float) @ whiten.T
     overlap = whiten @ np.sum(overlaps, axis=0, dtype=float)
-    return Vectors(solved, whiten.T, gram, overlap), loss
+    return Vectors(solved, whiten.T, gram, overlap), sum(losses)
+
+
+def move_to_optimum(
+    rows: np.ndarray,
+    starts: np.ndarray,
+    confidence: sparse.csr_array,
+    b: float,
+    whitened: np.ndarray,
+    curvature: np.ndarray,
+) -> float:
+    """Run `step_from_prior` on `rows`, whose entries in `confidence` begin at `starts`. Return the loss."""
+    entries = (starts, confidence.indices, confidence.data)
+    most_entries = int(np.diff(starts).max())
+    integers = np.empty(4, BLAS_INTEGER)
+    loss = step_from_prior(*entries, float(b), whitened, curvature, rows, most_entries, integers)
+    if not np.isfinite(loss):
+        raise ValueError("Solving for the vectors overflowed. Use penalties nearer to 1, or a larger b.")
+    return loss
 
 
 def in_blocks[T](work: Callable[[slice], T], n: int) -> list[T]:

@@ -33,6 +33,8 @@ class CollaborativeEvolution(LeastSquaresModel):
        and then for its items, pulled towards their first vectors.
     4. Score by the forecast for the interval that starts at `now`.
 
+    A user's newer rows count as one more interval: their vector is solved from those rows as in step 3.
+
     interval: "auto" is a week, changed only as far as it takes to get 20 to 10,000 intervals.
     order: the number of earlier intervals that a forecast uses.
     n_initial: T0, by default 80% of the intervals. It must be at least n_factors x order.
@@ -50,6 +52,8 @@ class CollaborativeEvolution(LeastSquaresModel):
     >>> model.n_intervals_, model.n_initial_, model.n_factors_
     (36, 28, 7)
     """
+
+    _solves_from_all_rows = False
 
     def __init__(
         self,

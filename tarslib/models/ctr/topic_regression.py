@@ -31,7 +31,7 @@ class CTR(LeastSquaresModel):
 
     Fitted: `user_vectors_`, `item_vectors_`, `theta_`, `offset_` and `loss_`.
     An item without a training row has its theta for a vector, and one outside the catalogue scores 0.
-    An unknown user gets the mean user's vector.
+    An unknown user gets the mean user's vector. Newer rows are used as in `WeightedMF`.
 
     >>> theta = pd.DataFrame({"cats": [1, 0, 0.9], "dogs": [0, 1, 0.1]}, index=["a", "b", "new"])
     >>> log = pd.DataFrame({"user": ["ann", "bo"], "item": ["a", "b"], "time": "2024-01-01"})
@@ -119,6 +119,9 @@ class TCTR(CTR):
     age_unit: "months" as in the paper, or "years" as in its author's program.
     The other parameters, and the fallbacks, are those of `CTR`.
 
+    With newer rows, all of the user's rows are aged from the time of the query. Each user keeps their fitted
+    drift, and a user who is new since the fit gets the median one.
+
     Fitted, beyond `CTR`'s: `drift_` by user, and `confidence_`, the training rows with their weights.
 
     >>> import tarslib as tl
@@ -160,6 +163,8 @@ class TCTR(CTR):
     def _fit_confidences(self, history: History) -> np.ndarray:
         drift = self._fit_drift(history)
         self.drift_ = pd.Series(drift, history.users, name="drift")
+        median = np.quantile(drift, 0.5)  # np.median would overflow on the largest numbers
+        self._drift_by_code = np.append(drift, median)  # an unknown user's code is -1
         self._row_confidences = self._confidences_at(drift[history.user], history.age)
         return self._row_confidences
 
@@ -171,6 +176,9 @@ class TCTR(CTR):
             return _given_drift(self.drift, history.users)
         check_number("drift", self.drift, 0)
         return np.full(history.n_users, float(self.drift))
+
+    def _confidences(self, user: int, days_old: np.ndarray) -> np.ndarray:
+        return self._confidences_at(self._drift_by_code[user], days_old)
 
     def _confidences_at(self, drift: ArrayLike, days_old: np.ndarray) -> np.ndarray:
         ages = days_old / _DAYS_IN_AGE_UNIT[self.age_unit]

@@ -5,8 +5,12 @@ import pandas as pd
 from scipy import sparse
 
 from tarslib.core.checks import NotApplicable, check_memory, check_number, check_seed
+from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.models.ctr.als import Factors, factorise
+from tarslib.models.ctr.fold_in import FoldIn
 from tarslib.models.history import History, lookup
+from tarslib.models.queries import Queries
+from tarslib.models.user_rows import UserRows
 from tarslib.models.vectors import DotProductModel
 
 _MAX_DEFAULT_FACTORS = 150
@@ -15,12 +19,15 @@ _MAX_DEFAULT_FACTORS = 150
 class LeastSquaresModel(DotProductModel):
     """What the models of this package share: vectors that are learned by weighted least squares.
 
-    `_fit` sets `_users` and `_items`, a row for each code. They do not move with time. A user beyond
-    `_users` gets the mean user's vector, and an item beyond `_items` gets zeros.
+    `_fit` sets `_users` and `_items`, a row for each code. A user beyond `_users` gets the mean user's
+    vector, and an item beyond `_items` gets zeros. A query with newer rows gets a vector of its own.
     """
 
     predicts_ratings = False
     uses_time = False
+    uses_newer_rows = True
+    # False where a user's fitted vector stands for their training rows, and newer rows are pulled towards it.
+    _solves_from_all_rows = True
     _users: np.ndarray
     _items: np.ndarray
 
@@ -81,6 +88,38 @@ class LeastSquaresModel(DotProductModel):
     def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         return lookup(self._items, items)
 
+    def _query_vectors(self, queries: Queries) -> np.ndarray:
+        vectors = super()._query_vectors(queries)
+        if (queries.starts == queries.stops).all():
+            return vectors
+        has_vector = self._items.any(axis=1)
+        rows = UserRows(self.history_, queries, has_vector, with_training=self._solves_from_all_rows)
+        runs = rows.runs()
+
+        def solve_runs(first: int, last: int, fold_in: FoldIn) -> None:
+            for run in runs[first:last]:
+                user = rows.users[run[0]]
+                items, days_old = rows.ages(run)
+                has_item = np.isfinite(days_old)
+                confidences = np.zeros(days_old.shape)
+                confidences[has_item] = self._confidences(user, days_old[has_item])
+                vectors[run] = fold_in.solve(items, confidences, self._prior(user))
+
+        with one_blas_thread():
+            fold_in = FoldIn(self._items, self.history_.n_seen, self.b, self.user_penalty)
+            in_threads(solve_runs, len(runs), fold_in)
+        return vectors
+
+    def _confidences(self, user: int, days_old: np.ndarray) -> np.ndarray:
+        """The confidence in one user's rows of these ages, from `b` to 1."""
+        return np.ones(len(days_old))
+
+    def _prior(self, user: int) -> np.ndarray:
+        """What a user's vector is pulled towards when it is solved again."""
+        if self._solves_from_all_rows or user < 0:
+            return np.zeros(self._users.shape[1])
+        return self._users[user].astype(float)
+
 
 def check_factors(n_factors: int, n_users: int, n_items: int) -> None:
     """Require no more factors than the rank that a users-by-items matrix can have."""
@@ -107,6 +146,7 @@ class WeightedMF(LeastSquaresModel):
 
     Fitted: `user_vectors_`, `item_vectors_` and `loss_`, the loss after each sweep.
     An unknown user gets the mean user's vector, and an item without a training row scores 0.
+    Given a user's newer rows, it solves for their vector again from all their rows, with no refit.
 
     >>> import tarslib as tl
     >>> data = tl.load("movielens-sample")

@@ -1,6 +1,6 @@
 """ContentProfile: recommend what reads like the user's recent items."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,10 @@ from tarslib.models.base import Recommender
 from tarslib.models.history import History
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer
-from tarslib.models.recency import half_life_days, halved, show_half_life
+from tarslib.models.recency import half_life_days, halved, halved_by, show_half_life
 from tarslib.models.text._profile_kernels import PROFILES_PER_TILE, score_tile
 from tarslib.models.text.terms import as_language, choose_vocabulary, count_terms, read_tokens
+from tarslib.models.user_rows import Ages, UserRows
 
 
 class ContentProfile(Recommender):
@@ -28,7 +29,7 @@ class ContentProfile(Recommender):
 
     Only text counts, so an unseen item is ranked like any other, and the values of ratings play no part.
     An item with no known word scores 0. A user who is unknown, or whose items have no known word, gets
-    the profile of all the rows together.
+    the profile of all the rows together. A user's newer rows join their profile, with no refit.
 
     >>> import pandas as pd, tarslib as tl
     >>> titles = pd.DataFrame({"title": ["Black holes", "Knots", "Black hole", "Knot"]}, list("abcd"))
@@ -40,6 +41,7 @@ class ContentProfile(Recommender):
 
     predicts_ratings = False
     uses_time = False
+    uses_newer_rows = True
 
     def __init__(
         self,
@@ -53,6 +55,7 @@ class ContentProfile(Recommender):
 
     def _fit(self, history: History) -> None:
         days = half_life_days(self.half_life, history, 1 / 8)
+        self._half_life_days = days
         self.half_life_ = show_half_life(days)
         vectors = tfidf_matrix(history, self.language, self.stop_words)
         # Arrays by code get one more row at the end, which the code -1 finds.
@@ -79,21 +82,35 @@ class ContentProfile(Recommender):
         )
 
         def score(queries: Queries) -> np.ndarray:
-            weights = self._item_weights(queries)
             scores = np.empty((len(queries), len(items)), np.float32)
-            for start in range(0, len(queries), PROFILES_PER_TILE):
-                tile = slice(start, start + PROFILES_PER_TILE)
-                profiles = (weights[tile] @ self._vectors).toarray()
+            for tile, profiles in self._profiles(queries):
                 profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
                 in_threads(score_tile, len(items), *entries, profiles.T.copy(), scores[tile])
             return scores
 
         return score
 
-    def _item_weights(self, queries: Queries) -> sparse.csr_array:
-        """Queries by items: what each item weighs in the query's profile."""
+    def _profiles(self, queries: Queries) -> Iterator[tuple[slice, np.ndarray]]:
+        """A few of the queries at a time, with their profiles as dense rows of terms."""
         users = self.history_.user_codes(queries.users)
-        return self._weights[np.where(self._has_profile[users], users, -1)]
+        fitted_rows = np.where(self._has_profile[users], users, -1)
+        has_newer_rows = (queries.starts < queries.stops).any()
+        rows = UserRows(self.history_, queries, self._has_text) if has_newer_rows else None
+        for start in range(0, len(queries), PROFILES_PER_TILE):
+            tile = slice(start, start + PROFILES_PER_TILE)
+            profiles = (self._weights[fitted_rows[tile]] @ self._vectors).toarray()
+            if rows is not None:
+                for run in rows.runs(tile):
+                    profiles[run - start] = self._profiles_from(rows.ages(run))
+            yield tile, profiles
+
+    def _profiles_from(self, ages: Ages) -> np.ndarray:
+        # As in the fit, ages count from the user's newest row. A cosine does not see the difference.
+        has_item = np.isfinite(ages.days)
+        days_before_newest = ages.days - ages.days.min(axis=1, keepdims=True)
+        weights = np.zeros(ages.days.shape, np.float32)
+        weights[has_item] = halved_by(days_before_newest[has_item] / self._half_life_days)
+        return weights @ self._vectors[ages.items]
 
     def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
         users, items = self.history_.codes(rows)

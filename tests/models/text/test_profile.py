@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import tarslib as tl
+from tarslib.models.text import tfidf_matrix
 from tests.logs import CUTOFF, day, log_of, small_log
+from tests.models.newer_events import ITEMS, NO_TEXT, NOW, UNKNOWN, events, latest_times, training_log
 
 
 @pytest.mark.parametrize(("half_life", "days"), [("90 days", 90), (None, np.inf)])
@@ -51,3 +53,23 @@ def test_items_whose_words_are_all_filtered_out_do_not_count_as_profiles():
 def test_bad_parameters_are_named(fold, name):
     with pytest.raises(ValueError, match=name):
         tl.models.ContentProfile(**{name: 30}).fit(fold.train, fold.now)
+
+
+@pytest.mark.parametrize(("half_life", "days"), [("90 days", 90), ("1 day", 1), (None, np.inf)])
+def test_newer_rows_join_the_profile_once_at_their_latest_time(half_life, days):
+    train = training_log()
+    model = tl.models.ContentProfile(half_life).fit(train, NOW)
+    vectors = pd.DataFrame(tfidf_matrix(model.history_).toarray(), model.history_.items, dtype=float)
+    queries = events()
+    actual = model.scorer(vectors.index)(queries)
+    assert len(vectors) == len(ITEMS)
+    for scores, user, time in zip(actual, queries.users, queries.times, strict=True):
+        latest = latest_times([train.interactions, queries.rows], user, time)
+        ages = {item: time - when for item, when in latest.items() if item not in (NO_TEXT, UNKNOWN)}
+        if ages:
+            weights = [0.5 ** (age / pd.Timedelta(days=1) / days) for age in ages.values()]
+            profile = weights @ vectors.loc[list(ages)].to_numpy()
+            expected = vectors @ profile / np.linalg.norm(profile)
+        else:
+            [expected] = model.score_items([user], vectors.index)
+        np.testing.assert_allclose(scores, expected, atol=1e-6)
