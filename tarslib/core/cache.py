@@ -32,10 +32,14 @@ def remember[T](key: Any, compute: Callable[[], T], code: tuple[str, ...] = COMP
     folder = cache_folder()
     if folder is None or was_edited(code):
         return compute()
-    # Compression adds a checksum, so that a damaged entry fails to load and is computed again.
-    memory = joblib.Memory(folder / "computed" / _code_version(), compress=1, verbose=0)
     try:
-        return memory.cache(_computed, ignore=["compute", "code"])(key, compute, code)
+        # Compression adds a checksum, so that a damaged entry fails to load and is computed again.
+        memory = joblib.Memory(folder / "computed" / _code_version(), compress=1, verbose=0)
+        cached = memory.cache(_computed, ignore=["compute", "code"])
+    except OSError:  # the folder cannot be written, as in a container with no home folder
+        return compute()
+    try:
+        return cached(key, compute, code)
     except _EditedMeanwhileError as edited:
         return edited.args[0]
 

@@ -1,6 +1,7 @@
 """Compiled kernels: their threads, and their cache on disk."""
 
 import ast
+import shutil
 import sys
 
 import numba
@@ -43,9 +44,20 @@ def test_a_read_only_install_keeps_its_kernels_in_the_users_cache(tmp_path):
     assert run_from_read_only_folder(tmp_path, tmp_path / "home") == "2 3 2"
 
 
-def test_kernels_run_with_no_writable_folder_at_all(tmp_path):
-    (tmp_path / "home").touch()
-    assert run_from_read_only_folder(tmp_path, tmp_path / "home") == "2 3 0"
+def test_tarslib_evaluates_with_no_writable_folder_at_all(tmp_path):
+    shutil.copytree(ROOT / "tarslib", tmp_path / "tarslib", ignore=shutil.ignore_patterns("__pycache__"))
+    for package in list(tmp_path.rglob("__init__.py")):
+        (package.parent / "__pycache__").touch()
+    home = tmp_path / "home"
+    home.touch()
+    program = """
+import pandas as pd, tarslib as tl
+log = pd.DataFrame({"user": [1, 2, 2], "item": [1, 2, 1], "time": ["2024-01-01", "2024-01-01", "2024-03-01"]})
+folds = tl.splits.cutoff(tl.Dataset(log), "2024-02-01")
+print(tl.evaluate({"Popularity": tl.models.Popularity()}, folds, ["mrr"]).table().iloc[0, 0], tl.__file__)
+"""
+    settings = {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": "", "TARSLIB_CACHE": ""}
+    assert call(sys.executable, "-c", program, cwd=tmp_path, **settings).startswith(f"1.0 {tmp_path}")
 
 
 def test_no_kernel_uses_a_name_from_another_file_of_tarslib():
