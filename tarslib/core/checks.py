@@ -12,8 +12,10 @@ class NotApplicable(ValueError):
     """A sound request that this data cannot serve, such as a rating model on a log without ratings.
 
     >>> import tarslib as tl
-    >>> issubclass(tl.NotApplicable, ValueError)
-    True
+    >>> bookmarks = tl.synthetic_library(20, 100, 400)
+    >>> tl.models.MF().fit(bookmarks, now=bookmarks.end)  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    tarslib.core.checks.NotApplicable: ...ratings...
     """
 
 
@@ -22,10 +24,14 @@ def check_number(
 ) -> None:
     """Require a finite number from `low` to `high`, both included."""
     is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and low <= value <= high):
-        bounds = [f"at least {low:g}"] * (low > -math.inf) + [f"at most {high:g}"] * (high < math.inf)
-        kind = "a whole number" if whole else "a finite number"
-        raise ValueError(f"{name} must be {', '.join([kind, *bounds])}; got {value!r}.")
+    if is_number and math.isfinite(value) and low <= value <= high:
+        return
+    needs = ["a whole number" if whole else "a finite number"]
+    if low > -math.inf:
+        needs.append(f"at least {low:g}")
+    if high < math.inf:
+        needs.append(f"at most {high:g}")
+    raise ValueError(f"{name} must be {', '.join(needs)}; got {value!r}.")
 
 
 def check_positive(name: str, value: Any) -> None:
@@ -36,7 +42,7 @@ def check_positive(name: str, value: Any) -> None:
 
 
 def check_seed(seed: Any) -> None:
-    """Require a whole number from 0. NumPy would take None too, and draw anew each time."""
+    """Require a whole number from 0. NumPy would also take None, and then give other numbers in each run."""
     check_number("seed", seed, 0, whole=True)
 
 

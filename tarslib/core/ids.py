@@ -13,7 +13,9 @@ def as_ids(ids: Any) -> pd.Index:
     """One id or many, as an Index of the type that a Dataset would give them."""
     if isinstance(ids, set | frozenset):
         ids = sorted(ids, key=str)
-    index = pd.Index(ids if pd.api.types.is_list_like(ids) else [ids])
+    elif not pd.api.types.is_list_like(ids):
+        ids = [ids]
+    index = pd.Index(ids)
     if index.dtype == np.int64 or index.dtype == "str" or index.hasnans:
         return index
     index = pd.Index(index.tolist(), name=index.name)
@@ -31,7 +33,8 @@ def encode(ids: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """A code for each row, and the distinct ids in text order."""
     codes, distinct = pd.factorize(ids)
     order = distinct.astype(str).argsort()
-    return np.argsort(order).astype(np.int32)[codes], distinct[order].rename(ids.name)
+    new_codes = np.argsort(order).astype(np.int32)
+    return new_codes[codes], distinct[order].rename(ids.name)
 
 
 def id_hashes(ids: pd.Index) -> np.ndarray:
@@ -43,19 +46,27 @@ def locate(ids: Any, known: pd.Index, kind: str) -> np.ndarray:
     """Positions in `known`, or -1. An id that misses only by its type or padding is an error."""
     ids = as_ids(ids)
     positions = known.get_indexer(ids)
-    strangers = ids[positions < 0].unique()
-    if strangers.hasnans:
-        raise ValueError(f"A {kind} id is missing (empty or NaN).")
-    if len(strangers):
-        bare_strangers, bare_known = _bare(strangers), _bare(known)
-        if (near := bare_strangers.isin(bare_known)).any():
-            given, meant = strangers[near].tolist(), known[bare_known == bare_strangers[near][0]].tolist()
-            raise ValueError(
-                f"Unknown {kind} {given[0]!r} differs from the known {kind} {meant[0]!r} only by type "
-                "or padding. Write ids as the data has them."
-            )
+    unknown = ids[positions < 0].unique()
+    if unknown.hasnans:
+        raise ValueError(f"One of the {kind} ids is missing (empty or NaN).")
+    if len(unknown):
+        _refuse_near_misses(unknown, known, kind)
     return positions
 
 
-def _bare(ids: pd.Index) -> pd.Index:
+def _refuse_near_misses(unknown: pd.Index, known: pd.Index, kind: str) -> None:
+    bare_unknown = _without_padding(unknown)
+    bare_known = _without_padding(known)
+    is_near = among(bare_unknown, bare_known)
+    if is_near.any():
+        given = unknown[is_near].tolist()[0]
+        meant = known[bare_known == bare_unknown[is_near][0]].tolist()[0]
+        raise ValueError(
+            f"Unknown {kind} {given!r} differs from the known {kind} {meant!r} only by type or padding. "
+            "Write ids as the data has them."
+        )
+
+
+def _without_padding(ids: pd.Index) -> pd.Index:
+    """As text, with " 7", "007" and 7.0 all as "7"."""
     return ids.astype(str).str.strip().str.replace(r"^0*(\d+)(\.0+)?$", r"\1", regex=True)

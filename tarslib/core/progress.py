@@ -1,4 +1,4 @@
-"""Progress bars for whoever is watching, and never for a stored output."""
+"""Progress bars. They show only while a person is watching, so that no stored output holds one."""
 
 import sys
 from collections.abc import Iterable
@@ -16,6 +16,8 @@ def progress[T](steps: Iterable[T], description: str, total: int | None = None) 
 def is_watched() -> bool:
     """Whether a person sits at this terminal or notebook. papermill and nbval refuse keyboard input."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if (kernel := getattr(shell, "kernel", None)) is not None:
-        return bool(kernel.get_parent().get("content", {}).get("allow_stdin"))
+    kernel = getattr(shell, "kernel", None)
+    if kernel is not None:
+        request = kernel.get_parent().get("content", {})
+        return bool(request.get("allow_stdin"))
     return sys.stderr is not None and sys.stderr.isatty()

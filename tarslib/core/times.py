@@ -68,6 +68,8 @@ def show_days(days: float) -> str:
     >>> show_days(91.3)
     '3 months'
     """
-    units = ("year", "month", "day", "hour", "minute")
-    unit = next((unit for unit in units if days >= 2 * DAYS_IN[unit]), "second")
-    return f"{np.format_float_positional(days / DAYS_IN[unit], 3, fractional=False, trim='-')} {unit}s"
+    for unit in ("year", "month", "day", "hour", "minute", "second"):
+        if days >= 2 * DAYS_IN[unit]:
+            break
+    number = np.format_float_positional(days / DAYS_IN[unit], precision=3, fractional=False, trim="-")
+    return f"{number} {unit}s"

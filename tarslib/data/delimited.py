@@ -112,6 +112,15 @@ def _uses_quotes(text: str, sep: str) -> bool:
     return sep != "::"
 
 
+def _is_row_like(cells: list[str], id_above: str, width: int) -> bool:
+    """Whether a line starts as the row above it does, and has the cells of a row."""
+    start = cells[0].strip(' "')
+    if id_above.isdigit() and start.isdigit():
+        return len(cells) > 1
+    starts_as_prose = " " in start and " " not in id_above and '"' not in id_above
+    return len(cells) >= width and not starts_as_prose and not id_above.isdigit()
+
+
 @dataclass
 class _Reader:
     """Arrow's CSV reader, and the checks that it lacks: it takes every quote at its word.
@@ -224,21 +233,14 @@ class _Reader:
 
     def _look_like_rows(self, text: str, width: int) -> bool:
         """Whether the lines after the first are rows, and not the lines of a text such as an abstract."""
-        first_line, *lines = text.split("\n")
-        lines = [line for line in lines if line.strip()]
-        sep = re.escape(self.sep)
-        # In prose, a space follows each comma, and the words before the first one are no id.
-        before_value = first_line.partition('"')[0]
+        lines = [line for line in text.split("\n") if line.strip()]
+        # In prose a space follows each comma. Between cells it does not, unless the file is spaced so.
+        before_value = lines[0].partition('"')[0]
         is_spaced = self.sep not in ",;" or f"{self.sep} " in before_value
-        between_cells = sep if is_spaced else f"{sep}(?! )"
-        first_cell = first_line.partition(self.sep)[0].strip()
-        n_rows = 0
-        for line in lines:
-            cells = re.split(between_cells, line)
-            starts_alike = " " in first_cell or '"' in first_cell or " " not in cells[0].strip()
-            if starts_alike and len(cells) >= max(width - 1, 2):
-                n_rows += 1
-        return n_rows > len(lines) / 2
+        between_cells = re.escape(self.sep) if is_spaced else f"{self.sep}(?! )"
+        first, *others = [re.split(between_cells, line) for line in lines]
+        n_rows = sum(_is_row_like(cells, first[0].strip(), width) for cells in others)
+        return n_rows > len(others) / 2 and (len(first) >= width or n_rows > 1)
 
     def _check_short_rows(self, lines: dict[int, str], width: int) -> None:
         """A row may lack its last cells, but not because two stray quotes join some of them."""

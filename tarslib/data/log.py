@@ -12,7 +12,7 @@ import pandas as pd
 from tarslib.core.checks import check_choice
 from tarslib.data.columns import Wanted, as_list, places_named
 from tarslib.data.dates import Notation
-from tarslib.data.table import NUMBER, Column, Table, read_ids, read_numbers
+from tarslib.data.table import EXACT_BELOW, NUMBER, Column, Table, read_ids, read_numbers
 from tarslib.data.unused_columns import check_for_events, check_for_other_times, check_for_ratings
 
 type Conditions = Mapping[str | int, Any]
@@ -23,6 +23,7 @@ _NOBODY = (
     r"[(\[<]?(guest|anon|anonymous|unknown|undefined|unregistered|missing|deleted|nil|blank|not.?set|gast)"
     r"(.?(user|customer|visitor|checkout))?[)\]>]?|-+|0{8}(-0+)+"
 )
+_PLAIN_NUMBER = r"[+-]?[0-9]+([.,\x{a0}\x{202f}][0-9]{3})*([.,][0-9]+)?([eE][+-][0-9]+)?"
 _FIRST_NAMES = ("Na", "Nan", "Nil")
 
 
@@ -194,11 +195,11 @@ def _read_extra(column: Column, decimal: str | None) -> Any:
     codes, values = column.distinct
     filled = values.rows(~values.is_missing)
     may_be_numbers = not column.table.typed or all(isinstance(cell, Real) for cell in filled.cells)
-    is_number = filled.text.str.fullmatch(r"[+-]?[0-9]+([.,][0-9]{3})*([.,][0-9]+)?([eE][+-][0-9]+)?")
+    is_number = filled.text.str.fullmatch(_PLAIN_NUMBER)
     is_id = filled.text.str.fullmatch(r"0[0-9]+|[0-9]{16,}")
     if not may_be_numbers or filled.cells.empty or not is_number.all() or is_id.any():
         return values.text.array.take(codes)
     numbers = _numbers_or_nan(values, decimal)
-    if values.text.str.fullmatch(r"[+-]?[0-9]{1,15}").all():
+    if ((numbers % 1 == 0) & (np.abs(numbers) < EXACT_BELOW)).all():
         numbers = numbers.astype(np.int64)
     return numbers[codes]

@@ -7,13 +7,14 @@ import pyarrow.compute as pc
 
 from tarslib.core.checks import check_memory, check_number
 from tarslib.core.times import DAYS_IN
-from tarslib.data._themes import COMMON_WORDS, LINKS, THEMES
 from tarslib.data.dataset import SYNTHETIC, Dataset
+from tarslib.data.synthetic_words import COMMON_WORDS, LINKS, THEMES
 
 _START = pd.Timestamp("2015-01-01", tz="UTC")
 _MONTHS = 1_826 / DAYS_IN["month"]
 _INTERESTS = 2
-_SLOWEST, _FASTEST = 0.01, 1.0
+_SLOWEST = 0.01
+_FASTEST = 1.0
 _STRAY_SHARE = 0.1
 _TIED_SHARE = 0.2
 _FRESH_MONTHS = 18
@@ -61,7 +62,7 @@ def synthetic_library(
     drift = np.exp(rng.uniform(np.log(_SLOWEST), np.log(_FASTEST), n_users))
     user, month = _visits(rng, n_users, n_rows)
     theme = _themes_of_rows(rng, user, month, drift)
-    item, item_theme, released = _arrivals(rng, theme, month, n_items)
+    item, item_theme, released = _new_items(rng, theme, month, n_items)
     _pick_items(rng, item, user, theme, month, item_theme, released)
 
     # Ids are dealt at random, so that they tell nothing of an item's theme or age.
@@ -78,8 +79,8 @@ def _visits(rng: np.random.Generator, n_users: int, n_rows: int) -> tuple[np.nda
     """Each row's user and month, in that order. Users join at different times and differ in activity."""
     joined = np.maximum(rng.uniform(-0.5, 0.7, n_users), 0) * _MONTHS
     activity = rng.lognormal(0, 0.7, n_users) * (_MONTHS - joined)
-    floor = min(10, n_rows // n_users)
-    counts = floor + rng.multinomial(n_rows - floor * n_users, activity / activity.sum())
+    min_rows = min(10, n_rows // n_users)
+    counts = min_rows + rng.multinomial(n_rows - min_rows * n_users, activity / activity.sum())
     user = np.repeat(np.arange(n_users), counts)
     month = rng.uniform(joined[user], _MONTHS)
     month = month[np.lexsort((month, user))]
@@ -97,26 +98,25 @@ def _themes_of_rows(
     is_new = (waits < np.diff(month[order], prepend=0)) | (np.diff(interest[order], prepend=-1) != 0)
     theme = np.empty_like(user)
     theme[order] = rng.integers(len(THEMES), size=is_new.sum())[np.cumsum(is_new) - 1]
-    return np.where(rng.random(len(user)) < _STRAY_SHARE, rng.integers(len(THEMES), size=len(user)), theme)
+    strays = rng.random(len(user)) < _STRAY_SHARE
+    return np.where(strays, rng.integers(len(THEMES), size=len(user)), theme)
 
 
-def _arrivals(
+def _new_items(
     rng: np.random.Generator, theme: np.ndarray, month: np.ndarray, n_items: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The new item that each row brings (or -1), and each item's theme and month of release."""
     n_brought = int(min(0.98 * n_items, 0.8 * len(theme)))
-    turn = rng.random(len(theme))
-    turn[pd.Series(month).groupby(theme).idxmin()] = -1  # a theme's first row has nothing to pick from
-    bringers = np.argsort(turn, kind="stable")[:n_brought]
+    priority = rng.random(len(theme))
+    priority[pd.Series(month).groupby(theme).idxmin()] = -1  # a theme's first row has nothing to pick from
+    bringing_rows = np.argsort(priority, kind="stable")[:n_brought]
     item = np.full(len(theme), -1)
-    item[bringers] = np.arange(n_brought)
-    like = np.concatenate([bringers, rng.integers(len(theme), size=n_items - n_brought)])
+    item[bringing_rows] = np.arange(n_brought)
+    # An item that no row brings takes its theme and its date from a random row.
+    source_rows = np.concatenate([bringing_rows, rng.integers(len(theme), size=n_items - n_brought)])
     is_old_work = rng.random(n_items) < 0.2
-    return (
-        item,
-        theme[like],
-        month[like] - 0.01 - rng.exponential(np.where(is_old_work, 24.0, 1.0)).clip(max=240),
-    )
+    age = rng.exponential(np.where(is_old_work, 24.0, 1.0)).clip(max=240)
+    return item, theme[source_rows], month[source_rows] - 0.01 - age
 
 
 def _pick_items(
@@ -131,30 +131,39 @@ def _pick_items(
     """Fill in `item` where it is -1, from the items of the row's theme that are out by then."""
     # exp(-age) is exp(released) times a factor that all items share, so one running sum serves every row.
     weight = rng.lognormal(0, 1.2, len(released)) * np.exp(released / _FRESH_MONTHS)
-    for shelf in range(len(THEMES)):
-        rows, stock = np.flatnonzero(theme == shelf), np.flatnonzero(item_theme == shelf)
+    for number in range(len(THEMES)):
+        rows = np.flatnonzero(theme == number)
+        stock = np.flatnonzero(item_theme == number)
         stock = stock[np.argsort(released[stock], kind="stable")]
-        total = np.cumsum(weight[stock])
-        rows = rows[np.argsort(item[rows] < 0, kind="stable")]  # of a repeated pair, the bringer stays
+        running_weight = np.cumsum(weight[stock])
+        # Rows that bring an item come first, so that of a repeated pair the other row is drawn again.
+        rows = rows[np.argsort(item[rows] < 0, kind="stable")]
         open_rows = rows[item[rows] < 0]
         for _ in range(_REDRAWS):
             if not len(open_rows):
                 break
-            reach = total[np.searchsorted(released[stock], month[open_rows]) - 1]
-            item[open_rows] = stock[np.searchsorted(total, rng.uniform(0, reach))]
-            open_rows = rows[pd.Index(user[rows] * len(released) + item[rows]).duplicated()]
+            n_released = np.searchsorted(released[stock], month[open_rows])
+            draws = rng.uniform(0, running_weight[n_released - 1])
+            item[open_rows] = stock[np.searchsorted(running_weight, draws)]
+            pairs = pd.Index(user[rows] * len(released) + item[rows])
+            open_rows = rows[pairs.duplicated()]
 
 
 def _descriptions(rng: np.random.Generator, theme: np.ndarray, n_words: int) -> pd.DataFrame:
     """Titles from the item's own theme; text from that, a second theme and words common to all."""
-    adjectives, nouns = ([words[part].split() for words in THEMES.values()] for part in (0, 1))
-    n_adjectives, n_nouns = len(adjectives[0]), len(nouns[0])
-    links, common = LINKS.split(), COMMON_WORDS.split()
-    own_words = [word for pair in zip(nouns, adjectives, strict=True) for part in pair for word in part]
-    vocabulary = pa.array([*own_words, *common, *links])
-    per_theme, n = n_nouns + n_adjectives, len(theme)
+    theme_words = []
+    for adjectives, nouns in THEMES.values():
+        theme_words += nouns.split() + adjectives.split()
+    n_adjectives = len(adjectives.split())  # the same in every theme
+    n_nouns = len(nouns.split())
+    links = LINKS.split()
+    common = COMMON_WORDS.split()
+    vocabulary = pa.array([*theme_words, *common, *links])
+    per_theme = n_nouns + n_adjectives
+    n = len(theme)
 
     def ranks(n_choices: int, *shape: int) -> np.ndarray:
+        """Word numbers for each item. As in real text, the first words are the commonest."""
         chance = 1 / np.arange(3, n_choices + 3)
         return rng.choice(n_choices, (n, *shape), p=chance / chance.sum())
 
@@ -166,18 +175,21 @@ def _descriptions(rng: np.random.Generator, theme: np.ndarray, n_words: int) -> 
 
     def two_different(n_choices: int) -> np.ndarray:
         first = ranks(n_choices)
-        return theme * per_theme + np.array([first, (first + 1 + ranks(n_choices - 1)) % n_choices])
+        second = (first + 1 + ranks(n_choices - 1)) % n_choices
+        return theme * per_theme + np.array([first, second])
 
-    adjective, noun = n_nouns + two_different(n_adjectives), two_different(n_nouns)
-    link = len(own_words) + len(common) + ranks(len(links))
+    adjective = n_nouns + two_different(n_adjectives)
+    noun = two_different(n_nouns)
+    link = len(theme_words) + len(common) + ranks(len(links))
     title = phrases(np.column_stack([adjective[0], noun[0], link, adjective[1], noun[1]]))
     table = pd.DataFrame({"title": title.to_pandas()})
     if n_words:
-        is_own = rng.random((n, n_words)) < rng.uniform(0.6, 1, (n, 1))
-        source = np.where(is_own, theme[:, None], rng.integers(len(THEMES), size=(n, 1)))
+        is_on_theme = rng.random((n, n_words)) < rng.uniform(0.6, 1, (n, 1))
+        source = np.where(is_on_theme, theme[:, None], rng.integers(len(THEMES), size=(n, 1)))
         topical = source * per_theme + ranks(per_theme, n_words)
-        general = len(own_words) + ranks(len(common), n_words)
-        table["text"] = phrases(np.where(rng.random((n, n_words)) < 0.15, general, topical)).to_pandas()
+        general = len(theme_words) + ranks(len(common), n_words)
+        is_general = rng.random((n, n_words)) < 0.15
+        table["text"] = phrases(np.where(is_general, general, topical)).to_pandas()
     return table.assign(categories=pd.Series([(name,) for name in THEMES]).to_numpy()[theme])
 
 

@@ -147,6 +147,7 @@ def read_numbers(column: Column, decimal: str | None, advice: str = "") -> np.nd
 def _numbers_in_text(column: Column, decimal: str | None, problem: str) -> np.ndarray:
     codes, values = column.distinct
     text = values.text.str.replace("\N{MINUS SIGN}", "-")
+    text = text.str.replace(r"[ \x{a0}\x{202f}]([0-9]{3})\b", r"\1", regex=True)  # as in 1 200
     values.refuse(~text.str.fullmatch(NUMBER), problem)
     decimal = decimal or _decimal_mark(values)
     thousands = "." if decimal == "," else ","
@@ -192,6 +193,8 @@ def _is_meant_as_text(ids: Column) -> bool:
 
 def _check_ids(ids: Column) -> None:
     ids.refuse(ids.is_empty, "is no id: every row needs one.")
+    is_formula_error = ids.text.str.fullmatch(r"#(NAME\?|REF!|VALUE!|NUM!|DIV/0!|#+)")
+    ids.refuse(is_formula_error, "is a spreadsheet's error, and not an id. Export the ids again, as text.")
     if ids.cells.dtype == object:
         is_several = [isinstance(cell, list | set | dict | np.ndarray) for cell in ids.cells]
         ids.refuse(is_several, "is a list or an object, and not one id. Write a row for each id.")

@@ -46,3 +46,7 @@ def assert_has_the_items(data):
         "released": pd.to_datetime(["2001-04-25", "2009-05-29", None, "2020-12-31"], utc=True).as_unit("ns"),
     }
     pd.testing.assert_frame_equal(data.items, pd.DataFrame(expected, pd.Index([1, 2, 3, 4], name="item")))
+
+
+def frame(**columns):
+    return pd.DataFrame({"user": "ann", "item": [1, 2], "time": "2024-01-31"} | columns)

@@ -140,3 +140,26 @@ def test_release_dates_take_the_logs_order_of_day_and_month(tmp_path):
 def test_the_logs_format_binds_release_dates_only_where_they_need_it(tmp_path, released):
     data = load(tmp_path, "user,item,time\na,1,45322", f"item,released\n1,{released}", time_format="excel")
     assert data.items["released"].tolist() == utc("2001-04-25")
+
+
+@pytest.mark.parametrize("dates", [("3-Feb-48", "9-Jul-99"), ("2/23/48", "7/9/99"), ("48", "99")])
+def test_a_two_digit_year_never_puts_a_release_in_the_future(tmp_path, dates):
+    items = "item,released\n1,{}\n2,{}".format(*dates)
+    with pytest.raises(ValueError, match=r"row 2.*1948 or 2048.*latest_year=2024"):
+        load(tmp_path, items=items)
+    released = load(tmp_path, items=items, latest_year=2024).items["released"]
+    assert released.dropna().dt.year.tolist() == [1948, 1999]
+
+
+def test_a_two_digit_release_is_checked_against_the_items_first_row(tmp_path):
+    log = "user,item,time\na,1,2005-01-01\na,2,2022-01-01"
+    assert load(tmp_path, log, "item,released\n2,1-Jan-21").items.loc[2, "released"].year == 2021
+    with pytest.raises(ValueError, match="1921 or 2021"):
+        load(tmp_path, log, "item,released\n1,1-Jan-21")
+
+
+@pytest.mark.parametrize(("value", "time_format"), [("1/31/67", None), ("670131", "%y%m%d")])
+def test_a_two_digit_year_never_puts_a_row_in_the_future(value, time_format):
+    with pytest.raises(ValueError, match="1967 or 2067"):
+        times_of([value], time_format=time_format)
+    assert times_of([value], time_format=time_format, latest_year=2000) == utc("1967-01-31")

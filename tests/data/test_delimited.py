@@ -1,5 +1,8 @@
 """Text files as people save them give the values of a clean one."""
 
+import csv
+import itertools
+
 import pytest
 
 from tests.data.files import ITEMS, LOG, assert_has_the_items, assert_is_the_log, load
@@ -60,9 +63,24 @@ def test_one_accent_among_plain_rows(tmp_path, title, n_plain):
     assert load(tmp_path, items=items).items.loc[1, "title"] == title
 
 
+@pytest.mark.parametrize(
+    ("titles", "encoding"),
+    [
+        (["Война и мир", "Белое солнце пустыни"], "cp1251"),
+        (["七人の侍", "となりのトトロ"], "cp932"),
+        (["기생충", "살인의 추억"], "cp949"),
+        (["霸王别姬", "我们的生活"], "gb18030"),
+    ],
+)
+def test_other_code_pages_are_guessed(tmp_path, titles, encoding):
+    items = "item,title\n1,{}\n2,{}\n3,Heat\n".format(*titles).encode(encoding)
+    with pytest.warns(UserWarning, match="not Unicode"):
+        assert load(tmp_path, items=items).items["title"].tolist() == [*titles, "Heat"]
+
+
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(("title", "encoding"), [("Война и мир", "cp1251"), ("七人の侍", "shift_jis")])
-def test_other_code_pages_are_never_misread_silently(tmp_path, title, encoding):
+@pytest.mark.parametrize(("title", "encoding"), [("Człowiek z żelaza", "cp1250"), ("悲情城市", "big5")])
+def test_a_code_page_that_is_not_guessed_is_never_misread_silently(tmp_path, title, encoding):
     items = f"item,title\n1,{title}\n".encode(encoding)
     with pytest.raises((UserWarning, ValueError), match="encoding="):
         load(tmp_path, items=items)
@@ -113,3 +131,46 @@ def test_numbered_columns_stand_for_a_header(tmp_path):
 def test_a_bad_file_is_named(tmp_path, log, options, message):
     with pytest.raises(ValueError, match=message):
         load(tmp_path, log, **options)
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t", "|", ", ", "~~"])
+@pytest.mark.parametrize("users", [["ann", "bo", "cy"], ["7", "8", "9"]])
+def test_no_placing_of_stray_quotes_loses_a_row(tmp_path, sep, users):
+    options = {"sep": sep} if sep == "~~" else {}
+    for songs in itertools.product(['"Open', 'Mix 12"', "Plain"], repeat=3):
+        rows = [sep.join([user, "1", song, "2024-01-31"]) for user, song in zip(users, songs, strict=True)]
+        log = "\n".join([sep.join(["user", "item", "song", "time"]), *rows])
+        if '"Open' in songs:
+            with pytest.raises(ValueError, match=f"row {songs.index('"Open') + 2}: .*quotes=False"):
+                load(tmp_path, log, **options)
+        else:
+            assert len(load(tmp_path, log, **options)) == 3
+    literal = load(tmp_path, log.replace("Plain", '"Open'), quotes=False, keep_columns="song", **options)
+    assert literal.interactions["song"].tolist() == ['"Open'] * 3
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        'item,title\n1,"Open\n2,Mix 12"\n3,Heat',
+        'item,title,genres\n1,"Open,Drama\n2,Plain\n3,Mix 12",War',
+        'item,title,genres\n1,"Open,Drama"\n2,Plain,War',
+    ],
+)
+def test_stray_quotes_swallow_no_item_and_no_cell(tmp_path, items):
+    with pytest.raises(ValueError, match=r"items\.csv, row 2: .*quotes=True"):
+        load(tmp_path, items=items)
+    assert load(tmp_path, items=items, quotes=True).items.loc[1, "title"].startswith("Open")
+
+
+@pytest.mark.parametrize("title", ["One\ntwo", "One, two\nthree, four, five", "The group\nSU(2,1) again"])
+def test_a_value_of_several_lines_is_no_stray_quote(tmp_path, title):
+    items = f'item,title,genres\n1,"{title}",War\n2,"Weird" Al,Drama'
+    assert load(tmp_path, items=items).items["title"].tolist() == [title, '"Weird" Al', ""]
+
+
+def test_a_very_long_value_needs_no_global_setting(tmp_path):
+    limit = csv.field_size_limit()
+    text = "word\n" * limit + "end"
+    assert load(tmp_path, items=f'item,abstract,year\n1,"{text}"\n').items.loc[1, "text"] == text
+    assert csv.field_size_limit() == limit

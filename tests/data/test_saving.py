@@ -54,3 +54,18 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     assert list(tmp_path.iterdir()) == [path]
     with pytest.raises(ValueError, match=r"Unknown file type '\.xlsx'"):
         tl.save(pd.DataFrame(), tmp_path / "t.xlsx")
+
+
+def test_excel_gets_its_byte_order_mark_and_intervals_stay_as_they_are(tmp_path):
+    table = pd.DataFrame(
+        {"título": ["Брат", "-1 to -2+A1"], "interval": ["-0.0150 to -0.0050", "-1% to +2%"]}
+    )
+    path = tl.save(table, tmp_path / "t.csv")
+    assert path.read_bytes().startswith(b"\xef\xbb\xbf")
+    assert pd.read_csv(path).equals(table.assign(título=["Брат", "'-1 to -2+A1"]))
+
+
+def test_load_takes_off_the_apostrophes_that_save_added(tmp_path):
+    ids = ["-x7", "@ann", "'=a", "'tis"]
+    data = tl.Dataset(pd.DataFrame({"user": ids, "item": ids, "time": "2024-01-31"}))
+    assert tl.load(tl.save(data.interactions, tmp_path / "log.csv")).fingerprint() == data.fingerprint()
