@@ -138,12 +138,16 @@ class Log:
 
 def _is_nobody(users: Column) -> np.ndarray:
     """Which of these distinct ids stand for "no user"."""
-    text = users.text
-    is_nobody = users.is_missing | text.str.lower().str.fullmatch(_NOBODY).to_numpy()
-    is_negative = text.str.fullmatch(r"-[0-9.]+")
-    if is_negative.sum() == 1:
-        is_nobody |= text.str.fullmatch(r"-(1|999+)(\.0)?").to_numpy()
-    return is_nobody & ~text.isin(_FIRST_NAMES).to_numpy()
+    # Nearly every real id has a digit that no placeholder has, which saves the slower tests.
+    is_nobody = ~users.text.str.contains("[2-8]").to_numpy()
+    suspects = users.rows(is_nobody)
+    text = suspects.text
+    is_placeholder = suspects.is_missing | text.str.lower().str.fullmatch(_NOBODY).to_numpy()
+    is_minus_one = text.str.fullmatch(r"-(1|999+)(\.0)?").to_numpy()
+    if is_minus_one.any() and users.text.str.match("-[0-9]").sum() == 1:
+        is_placeholder |= is_minus_one
+    is_nobody[is_nobody] = is_placeholder & ~text.isin(_FIRST_NAMES).to_numpy()
+    return is_nobody
 
 
 def _meets(values: Column, condition: Any, decimal: str | None) -> np.ndarray:

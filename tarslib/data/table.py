@@ -71,7 +71,8 @@ class Column:
         is_plain = cells.dtype.kind in "iu" or pd.api.types.infer_dtype(cells) == "string"
         if not is_plain:
             cells = pd.Series([_as_text(cell) for cell in cells], index=cells.index)
-        return cells.astype(str).fillna("").str.strip()
+        text = cells.astype(str).str.strip()
+        return text.fillna("") if text.hasnans else text
 
     @property
     def is_empty(self) -> np.ndarray:
@@ -193,8 +194,6 @@ def _is_meant_as_text(ids: Column) -> bool:
 
 def _check_ids(ids: Column) -> None:
     ids.refuse(ids.is_empty, "is no id: every row needs one.")
-    is_formula_error = ids.text.str.fullmatch(r"#(NAME\?|REF!|VALUE!|NUM!|DIV/0!|#+)")
-    ids.refuse(is_formula_error, "is a spreadsheet's error, and not an id. Export the ids again, as text.")
     if ids.cells.dtype == object:
         is_several = [isinstance(cell, list | set | dict | np.ndarray) for cell in ids.cells]
         ids.refuse(is_several, "is a list or an object, and not one id. Write a row for each id.")
@@ -208,9 +207,15 @@ def _check_ids(ids: Column) -> None:
             isinstance(cell, float | np.floating) and abs(float(cell)) >= limit for cell in ids.cells
         ]
         ids.refuse(is_inexact, problem)
-    ids.refuse(is_rounded(ids.text), problem)
-    if not _is_meant_as_text(ids):
-        ids.refuse(_is_filled_with_zeros(ids.text), problem)
+    # One quick pass leaves few ids, or none, for the slower tests.
+    odd = ids.rows(ids.text.str.contains(r"^(?:#|[+-]?[1-9](?:[^0-9]|[0-9]{1,2}[., ]|[0-9]{11}))").to_numpy())
+    if odd.cells.empty:
+        return
+    is_formula_error = odd.text.str.fullmatch(r"#(NAME\?|REF!|VALUE!|NUM!|DIV/0!|#+)")
+    odd.refuse(is_formula_error, "is a spreadsheet's error, and not an id. Export the ids again, as text.")
+    odd.refuse(is_rounded(odd.text), problem)
+    if not _is_meant_as_text(odd):
+        odd.refuse(_is_filled_with_zeros(odd.text), problem)
 
 
 def is_rounded(text: pd.Series) -> np.ndarray:
@@ -229,10 +234,11 @@ def is_rounded(text: pd.Series) -> np.ndarray:
 def _is_filled_with_zeros(text: pd.Series) -> np.ndarray:
     """Rounded numbers that are written out again, as 9780440000000. A spreadsheet keeps 6 or 15 digits."""
     filled = np.zeros(len(text), dtype=bool)
-    is_long = text.str.fullmatch(r"[1-9][0-9]{11,}([.,]0+)?").to_numpy()
+    digits = text.str.replace(r"[.,]00?$|[., ]([0-9]{3})", r"\1", regex=True)
+    is_long = digits.str.fullmatch(r"[1-9][0-9]{11,}").to_numpy()
     if not is_long.any():
         return filled
-    digits = text[is_long].str.replace(r"[.,]0+$", "", regex=True)
+    digits = digits[is_long]
     n_digits = digits.str.len().to_numpy()
     n_significant = digits.str.rstrip("0").str.len().to_numpy()
     for n_kept in (6, 15):

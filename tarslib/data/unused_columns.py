@@ -178,7 +178,7 @@ def _kinds_of_event(column: Column) -> list[str]:
 
 
 def _event_words(values: set[str]) -> set[str]:
-    return {value for value in values if plain_name(value[:30]) in _EVENT_VALUES}
+    return {value for value in values if plain_name(value[:30]).removesuffix("s") in _EVENT_VALUES}
 
 
 def _sample(column: Column) -> Column:

@@ -134,7 +134,7 @@ def test_a_bad_file_is_named(tmp_path, log, options, message):
 
 
 @pytest.mark.parametrize("sep", [",", ";", "\t", "|", ", ", "~~"])
-@pytest.mark.parametrize("users", [["ann", "bo", "cy"], ["7", "8", "9"]])
+@pytest.mark.parametrize("users", [["ann", "bo", "cy"], ["7", "8", "9"], ["7", "Bo Li", "x9"]])
 def test_no_placing_of_stray_quotes_loses_a_row(tmp_path, sep, users):
     options = {"sep": sep} if sep == "~~" else {}
     for songs in itertools.product(['"Open', 'Mix 12"', "Plain"], repeat=3):
@@ -163,7 +163,10 @@ def test_stray_quotes_swallow_no_item_and_no_cell(tmp_path, items):
     assert load(tmp_path, items=items, quotes=True).items.loc[1, "title"].startswith("Open")
 
 
-@pytest.mark.parametrize("title", ["One\ntwo", "One, two\nthree, four, five", "The group\nSU(2,1) again"])
+@pytest.mark.parametrize(
+    "title",
+    ["One\ntwo", "One, two\nthree, four, five", "The group\nSU(2,1) again", "With a,b\n4,8,12,16 parts"],
+)
 def test_a_value_of_several_lines_is_no_stray_quote(tmp_path, title):
     items = f'item,title,genres\n1,"{title}",War\n2,"Weird" Al,Drama'
     assert load(tmp_path, items=items).items["title"].tolist() == [title, '"Weird" Al', ""]
