@@ -9,7 +9,7 @@ import pandas as pd
 from tarslib.core.cache import fingerprint
 from tarslib.core.checks import check_number
 from tarslib.core.display import facts_html, facts_text
-from tarslib.core.ids import encode
+from tarslib.core.ids import among, encode
 from tarslib.core.times import SECOND, Moment, as_time
 from tarslib.data.columns import ColumnNames, Wanted
 from tarslib.data.dates import Notation, read_times
@@ -279,7 +279,7 @@ def item_table(described: pd.DataFrame, used: pd.Index) -> pd.DataFrame:
         table[column] = table[column].fillna("").astype(str)
     for column in table.columns.intersection(["categories", "keywords"]):
         table[column] = [labels if isinstance(labels, tuple) else () for labels in table[column]]
-    only_in_log = ~table.index.isin(described.index)
+    only_in_log = ~among(table.index, described.index)
     if ONLY_IN_LOG in table:
         only_in_log |= table.pop(ONLY_IN_LOG).eq(True).to_numpy(dtype=bool)
     if only_in_log.any():
@@ -301,18 +301,25 @@ def _in_order(rows: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index]:
     item_codes, items = encode(rows["item"])
     if rows.empty:
         return rows.reset_index(drop=True), items
-    codes = [item_codes, encode(rows["user"])[0]]
-    for name in rows.columns.drop(["user", "item", "time"]):
-        codes.append(pd.factorize(rows[name], sort=True, use_na_sentinel=False)[0])
-
     # One packed key sorts several times faster than a key each.
     key = rows["time"].array.asi8
     seconds = key // 10**9
     if (seconds * 10**9 == key).all():
         key = seconds - seconds.min()
-    for code in codes:
+    for code in (item_codes, encode(rows["user"])[0]):
         size = int(code.max()) + 1
         if (int(np.abs(key).max()) + 1) * size >= 2**63:
             key = np.unique(key, return_inverse=True)[1]  # ranks keep the order, and are small
         key = key * size + code
-    return rows.take(np.argsort(key)).reset_index(drop=True), items
+    order = np.argsort(key)
+
+    # Few rows share their time, item and user, so only those are sorted by the other columns.
+    other_columns = rows.columns.drop(["user", "item", "time"])
+    sorted_key = key[order]
+    equals_next = sorted_key[:-1] == sorted_key[1:]
+    if len(other_columns) and equals_next.any():
+        is_tied = np.append(equals_next, False) | np.append(False, equals_next)
+        tied = order[is_tied]
+        codes = [pd.factorize(rows[name].take(tied), sort=True)[0] for name in reversed(other_columns)]
+        order[is_tied] = tied[np.lexsort([*codes, key[tied]])]
+    return rows.take(order).reset_index(drop=True), items

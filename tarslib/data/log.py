@@ -138,8 +138,10 @@ class Log:
 
 def _is_nobody(users: Column) -> np.ndarray:
     """Which of these distinct ids stand for "no user"."""
-    # Nearly every real id has a digit that no placeholder has, which saves the slower tests.
-    is_nobody = ~users.text.str.contains("[2-8]").to_numpy()
+    # Nearly every real id is a number, or has a digit that no placeholder has. That saves the slower tests.
+    is_nobody = ~users.text.str.contains("[2-8]|^[0-9]+$").to_numpy()
+    if not is_nobody.any():
+        return is_nobody
     suspects = users.rows(is_nobody)
     text = suspects.text
     is_placeholder = suspects.is_missing | text.str.lower().str.fullmatch(_NOBODY).to_numpy()

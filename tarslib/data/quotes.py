@@ -94,7 +94,7 @@ class Quoting:
         """Whether these lines are rows, and not one row with a long text such as an abstract."""
         between_cells = self._between_cells(text)
         if not between_cells.search(text, text.index("\n")):
-            return False
+            return False  # as with most texts, which saves splitting their lines
         first, *others = [between_cells.split(line) for line in text.split("\n") if line.strip()]
         n_rows = sum(self._is_row_like(cells, first[0].strip(), width) for cells in others)
         return n_rows > len(others) / 2 and (len(first) >= width or n_rows > 1)
@@ -102,7 +102,7 @@ class Quoting:
     def _between_cells(self, line: str) -> re.Pattern[str]:
         """In prose a space follows each comma. Between cells it does not, unless the file is spaced so."""
         is_spaced = self.sep not in ",;" or f"{self.sep} " in line[: line.index('"')]
-        return re.compile(re.escape(self.sep) if is_spaced else f"{self.sep}(?! )")
+        return re.compile(re.escape(self.sep) if is_spaced else f"{self.sep}(?![ \n])")
 
     def _is_row_like(self, cells: list[str], id_above: str, width: int) -> bool:
         if len(cells) < 2 or any(cell.strip() for cell in cells[width:]):
@@ -112,7 +112,7 @@ class Quoting:
             return start.isdigit() and id_above.isdigit()
         # One comma is weak evidence: prose has them too, as in "SU(2,1)".
         if width == 2 and self.sep == "," and id_above.isdigit():
-            return start.isalnum()
+            return start.isalnum() and not start.isalpha()
         return True
 
     def _refuse_unless_trusted(self, row: int, value: str, swallowed: str) -> None:

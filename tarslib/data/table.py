@@ -147,6 +147,8 @@ def read_numbers(column: Column, decimal: str | None, advice: str = "") -> np.nd
 
 def _numbers_in_text(column: Column, decimal: str | None, problem: str) -> np.ndarray:
     codes, values = column.distinct
+    if values.text.str.fullmatch("-?[0-9]+").all():
+        return values.text.to_numpy(object).astype(float)[codes]
     text = values.text.str.replace("\N{MINUS SIGN}", "-")
     text = text.str.replace(r"[ \x{a0}\x{202f}]([0-9]{3})\b", r"\1", regex=True)  # as in 1 200
     values.refuse(~text.str.fullmatch(NUMBER), problem)

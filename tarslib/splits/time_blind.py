@@ -87,9 +87,8 @@ def leave_last_out(
 
 
 def _twin(fold: Fold, rng: np.random.Generator) -> Fold:
-    data = Dataset(pd.concat([fold.train.interactions, fold.test.interactions]), name=fold.train.name)
-    data.items = fold.test.items
-    data.hindsight = fold.train.hindsight
+    rows = pd.concat([fold.train.interactions, fold.test.interactions])
+    data = fold.train.with_rows(rows, items=fold.test.items)
     shuffled_users = data.interactions["user"].take(rng.permutation(len(data)))
     place_of_row = shuffled_users.groupby(shuffled_users).cumcount()
     may_be_tested = shuffled_users.index[place_of_row >= fold.min_train_interactions]
