@@ -62,9 +62,13 @@ class Log:
         """User, item, time, any rating and the extra columns, in the table's order of rows."""
         [users] = read_ids(self.columns["user"])
         rows = pd.DataFrame({"user": users, "item": items, "time": times}, copy=False)
+        decimal = self._notation.decimal
         if "rating" in self.columns:
+            ratings = self.columns["rating"]
             advice = " Mend the row, or leave ratings out with columns={'rating': None}."
-            rows["rating"] = read_numbers(self.columns["rating"], self._notation.decimal, advice)
+            rows["rating"] = read_numbers(ratings, decimal, advice)
+            if self._kept and decimal is None and ratings.distinct[1].text.str.contains(",").any():
+                decimal = ","  # beside a rating of 4,5, a quantity of 1.200 is over a thousand
         for place in sorted(set(self._kept)):
             column = self.table.column(place)
             name = str(column.name)
@@ -73,7 +77,7 @@ class Log:
                     f"keep_columns cannot keep a column called {name!r}, as that is one of our own names. "
                     "Take it out of keep_columns, or rename it."
                 )
-            rows[name] = _read_extra(column, self._notation.decimal)
+            rows[name] = _read_extra(column, decimal)
         return rows
 
     def check_unused_columns(self, times: pd.DatetimeIndex, descriptions: list[Any]) -> None:

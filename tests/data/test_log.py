@@ -115,3 +115,8 @@ def test_extra_columns_reach_every_fold_and_change_no_score(data):
         ]
         pd.testing.assert_frame_equal(*tables)
     assert tl.check_time_travel(tl.models.Popularity(), wide, middle).passed
+
+
+def test_extra_columns_take_the_decimal_mark_of_the_ratings(tmp_path):
+    log = frame(rating=["4,5", "3"], grams=["1.200", "7"]).to_csv(sep="\t")
+    assert load(tmp_path, log, keep_columns="grams").interactions["grams"].tolist() == [1200, 7]
