@@ -2,5 +2,7 @@
 # and its tuned model parameters from tuned.json.
 ratings_data: ml-1m
 text_data: hep-th
+protocol: paper
+thorough: true
 n_folds: 5
 n_topics: 150

@@ -16,11 +16,10 @@ from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.display import as_text
 from tarslib.data import Dataset, load, save
 from tarslib.data.loading import NAMES
-from tarslib.data.synthetic import SyntheticLibrary
 from tarslib.evaluation import Results, use_workers
 from tarslib.plots.explorer import png
 from tarslib.plots.style import use_style
-from tarslib.study.wording import judge
+from tarslib.study.wording import is_synthetic, judge
 
 VERDICTS = ("holds", "does not hold", "cannot tell")
 _NO_VERDICT = "no verdict: the data is synthetic"
@@ -55,11 +54,11 @@ def is_named(source: str) -> bool:
     return source in NAMES
 
 
-def load_with(source: str, read_options: Mapping[str, Any] | None) -> Dataset:
-    """`tl.load`. A notebook has one set of options for its two logs, so a named data set ignores them."""
-    if is_named(source):
-        return load(source)
-    return load(source, **(read_options or {}))
+def load_with(source: str, read_options: Mapping[str, Any] | None, **options: Any) -> Dataset:
+    """`tl.load`. A notebook's two logs share its `read_options`, so a named data set ignores those."""
+    if read_options and not is_named(source):
+        options = {**read_options, **options}
+    return load(source, **options)
 
 
 class Report:
@@ -85,11 +84,11 @@ class Report:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
 
-    def load(self, source: str, read_options: Mapping[str, Any] | None = None) -> Dataset:
-        """`tl.load`, noting the data's fingerprint."""
-        data = load_with(source, read_options)
+    def load(self, source: str, read_options: Mapping[str, Any] | None = None, **options: Any) -> Dataset:
+        """`tl.load`, noting the data's fingerprint. A named data set ignores `read_options`."""
+        data = load_with(source, read_options, **options)
         self.record["data"][data.name] = data.fingerprint()
-        if isinstance(data, SyntheticLibrary):
+        if is_synthetic(data):
             self._has_synthetic_data = True
         self._write()
         return data

@@ -73,10 +73,16 @@ def test_parameters_are_typed_and_explained(path):
         assert comment, name
 
 
+# Notebook 02 draws all of the paper's folds, and notebook 12 needs several on a log of any size.
+OWN_DEFAULTS = {("02", "n_folds"), ("12", "n_folds")}
+
+
 def test_a_parameter_has_one_type_and_default_everywhere():
     first = {}
     for path in NOTEBOOKS:
         for name, parameter in Notebook(path).parameters.items():
+            if (path.name[:2], name) in OWN_DEFAULTS:
+                continue
             assert first.setdefault(name, parameter[:2]) == parameter[:2], f"{name} in {path.name}"
 
 

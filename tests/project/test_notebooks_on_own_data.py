@@ -1,13 +1,15 @@
 """Every notebook on the kinds of log that users bring."""
 
 import json
+import os
 import sys
 
+import pandas as pd
 import pytest
 
-from tests.awkward_logs import write_log
+from tests.awkward_logs import KINDS, write_log
 from tests.batch.tiny import entries
-from tests.project.repository import NOTEBOOKS, call
+from tests.project.repository import NOTEBOOKS, ROOT, call
 
 SKIPPED = {
     "few-weeks": set(),
@@ -16,15 +18,66 @@ SKIPPED = {
 }
 
 
-@pytest.mark.own_data
-@pytest.mark.parametrize("kind", SKIPPED)
-def test_each_notebook_runs_or_is_skipped_with_the_reason(kind, cache, tmp_path):
-    log, options = write_log(kind, tmp_path)
-    values = {"ratings_data": log.name, "text_data": log.name, "read_options": json.dumps(options)}
-    values |= {"tuning_budget": "3", "n_folds": "2"}
+def run(folder, values, *notebooks, **environment):
     settings = [word for name, value in values.items() for word in ("-p", name, value)]
-    call(sys.executable, "-m", "tarslib", "run", "--jobs", "2", *settings, cwd=tmp_path, TARSLIB_CACHE=cache)
-    ran = entries(tmp_path / "results")
+    call(
+        sys.executable,
+        "-m",
+        "tarslib",
+        "run",
+        *notebooks,
+        "--jobs",
+        "2",
+        *settings,
+        cwd=folder,
+        **environment,
+    )
+    return entries(folder / "results")
+
+
+def values_for(kind, folder):
+    log, options = write_log(kind, folder)
+    return {
+        "ratings_data": log.name,
+        "text_data": log.name,
+        "read_options": json.dumps(options),
+        "tuning_budget": "3",
+    }
+
+
+def skipped(ran):
+    return {entry["name"][:2]: entry["reason"] for entry in ran if entry["status"] == "skipped"}
+
+
+@pytest.mark.own_data
+@pytest.mark.parametrize(
+    ("kind", "protocol"), [*((kind, "standard") for kind in SKIPPED), ("few-weeks", "paper")]
+)
+def test_each_notebook_runs_or_is_skipped_with_the_reason(kind, protocol, cache, tmp_path):
+    ran = run(tmp_path, values_for(kind, tmp_path) | {"protocol": protocol}, TARSLIB_CACHE=cache)
     assert len(ran) == len(NOTEBOOKS)
-    assert {entry["name"][:2] for entry in ran if entry["status"] == "skipped"} == SKIPPED[kind]
+    assert skipped(ran).keys() == SKIPPED[kind]
     assert all(entry["findings"] if entry["status"] == "done" else entry["reason"] for entry in ran)
+
+
+@pytest.mark.own_data
+def test_without_gensim_only_what_needs_topics_is_skipped(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['gensim'] = None\n")
+    search_path = os.pathsep.join([str(tmp_path), str(ROOT)])
+    notebooks = ["07", "08", "09", "10", "11", "12"]
+    ran = run(tmp_path, values_for("news", tmp_path), *notebooks, PYTHONPATH=search_path, TARSLIB_CACHE="off")
+    assert skipped(ran).keys() == {"07", "08", "10"}
+    assert all("python -m tarslib.install" in reason for reason in skipped(ran).values())
+
+
+@pytest.mark.own_data
+def test_notebook_12_counts_the_rows_that_it_was_told_to_drop(cache, tmp_path):
+    purchases = KINDS["bare"]()[0].assign(event="purchase", price=2)
+    views = purchases[:30].assign(event="view")
+    guests = purchases[:7].assign(user="guest")
+    pd.concat([purchases, views, guests]).to_csv(tmp_path / "events.csv", index=False)
+    choices = {"where": "{event: [purchase]}", "anonymous": "drop", "keep_columns": "[price]"}
+    [entry] = run(tmp_path, {"ratings_data": "events.csv"} | choices, "12", TARSLIB_CACHE=cache)
+    counts = [finding.split()[-1] for finding in entry["findings"] if finding.startswith("Rows dropped")]
+    assert sorted(counts) == ["30.", "7."]
+    assert len(pd.read_csv(tmp_path / "results" / entry["name"] / "recommendations.csv"))
