@@ -2,17 +2,21 @@
 
 from tarslib.evaluation.auditing import Audit, audit
 from tarslib.evaluation.evaluating import evaluate
+from tarslib.evaluation.exchange import Lists, export
 from tarslib.evaluation.results import Results
+from tarslib.evaluation.staleness import staleness
 from tarslib.evaluation.tables import MarkedTable
 from tarslib.evaluation.time_travel import TimeTravelCheck, check_time_travel
 from tarslib.evaluation.tuning import Tuned, Tuning, tune
 from tarslib.evaluation.workers import use_workers
-from tarslib.evaluation.wrappers import Windowed, with_parameters
+from tarslib.evaluation.wrappers import Stale, Windowed, with_parameters
 
 __all__ = [
     "Audit",
+    "Lists",
     "MarkedTable",
     "Results",
+    "Stale",
     "TimeTravelCheck",
     "Tuned",
     "Tuning",
@@ -20,6 +24,8 @@ __all__ = [
     "audit",
     "check_time_travel",
     "evaluate",
+    "export",
+    "staleness",
     "tune",
     "use_workers",
     "with_parameters",

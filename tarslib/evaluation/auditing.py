@@ -46,6 +46,8 @@ class _Split(NamedTuple):
     end: pd.Timestamp
     rule: str
     candidates: pd.Index
+    repeats_count: bool = False
+    follows_releases: bool = False
 
 
 class Audit:
@@ -75,7 +77,7 @@ class Audit:
             *dict.fromkeys(step for split in splits for step in _hindsight(split)),
         ]
         self.warnings = _sentence(
-            shares[_REPEATS],
+            shares[_REPEATS].mask([split.repeats_count for split in splits], 0),
             "Repeats: {} of the test rows repeat a training pair. They count in errors, but are not ranked.",
         )
         for check in (_long_window, _revealing_item_table):
@@ -129,7 +131,11 @@ def _split_of_fold(fold: Fold) -> _Split:
     tested = fold.test.interactions
     test = pd.concat([tested, fold.left_out.interactions], ignore_index=True)
     end = fold.end or test["time"].max()
-    return _Split(fold.name, fold.train, test, tested, fold.now, end, fold.candidates, fold.candidate_items)
+    follows_releases = fold.by_event and fold.candidates == "catalogue"
+    candidates = (fold.candidates, fold.candidate_items)
+    return _Split(
+        fold.name, fold.train, test, tested, fold.now, end, *candidates, fold.repeats, follows_releases
+    )
 
 
 def _split_of_frames(train: Dataset | pd.DataFrame, test: Dataset | pd.DataFrame) -> _Split:
@@ -164,6 +170,8 @@ def _shares(split: _Split) -> dict[str, float]:
 
 def _share_not_existing_yet(split: _Split) -> float:
     """The share of candidates with no release or row by `now`, or by the test row if that is sooner."""
+    if split.follows_releases:
+        return 0.0
     signs_of_life = [rows.groupby("item")["time"].min() for rows in (split.train.interactions, split.test)]
     if "released" in split.train.items:
         signs_of_life.append(split.train.items["released"])

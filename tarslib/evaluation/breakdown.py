@@ -1,4 +1,4 @@
-"""Groups of test rows: by time since the cutoff, by the user's activity, and by seen and unseen items."""
+"""Groups of test rows, for `Results.breakdown`."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -14,13 +14,29 @@ from tarslib.splits.fold import Fold
 
 type GroupOf = Callable[[Fold, pd.DataFrame], np.ndarray]
 
+# Each group of gaps, and the number of days from which it starts.
+_GAPS = {
+    "under a minute": 0,
+    "a minute to an hour": DAYS_IN["minute"],
+    "an hour to a day": DAYS_IN["hour"],
+    "a day to a week": 1,
+    "a week to 30 days": 7,
+    "30 days or more": 30,
+}
+
 
 def grouping(by: str, folds: list[PreparedFold], n_groups: int) -> tuple[list[str], GroupOf]:
     """The groups' labels, which all folds share, and a function from a fold's rows to their groups."""
-    check_choice("breakdown", by, ("time", "activity", "seen"))
+    check_choice("breakdown", by, ("time", "activity", "seen", "repeats", "returning", "gap"))
     check_number("n_groups", n_groups, 1, whole=True)
     if by == "seen":
         return ["seen", "unseen"], _is_unseen
+    if by == "repeats":
+        return ["first time", "repeat"], lambda fold, rows: fold.is_repeat(rows)
+    if by == "returning":
+        return ["returning users", "new users"], _is_new_user
+    if by == "gap":
+        return ["first event", *_GAPS], _gap_group
     if by == "time":
         return _by_time([prepared.fold for prepared in folds], n_groups)
     return _by_activity(folds, n_groups)
@@ -62,3 +78,19 @@ def _n_training_rows(fold: Fold, users: pd.Index | pd.Series) -> np.ndarray:
 
 def _is_unseen(fold: Fold, rows: pd.DataFrame) -> np.ndarray:
     return ~among(rows["item"], fold.train.interactions["item"])
+
+
+def _is_new_user(fold: Fold, rows: pd.DataFrame) -> np.ndarray:
+    return ~among(rows["user"], fold.train.interactions["user"])
+
+
+def _gap_group(fold: Fold, rows: pd.DataFrame) -> np.ndarray:
+    """By the time since the last event of the user that their list could follow. 0 where there is none."""
+    if fold.leaks:
+        raise NotApplicable("In a split that leaks, a user's last training row may come after the test row.")
+    parts = [fold.train, fold.test] if fold.by_event else [fold.train]
+    events = pd.concat(part.interactions[["user", "time"]] for part in parts).drop_duplicates()
+    events["last"] = events["time"]
+    matched = pd.merge_asof(rows[["user", "time"]], events, on="time", by="user", allow_exact_matches=False)
+    days = ((matched["time"] - matched["last"]) / DAY).to_numpy()
+    return np.where(np.isnan(days), 0, np.digitize(days, list(_GAPS.values())))

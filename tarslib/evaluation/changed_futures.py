@@ -16,6 +16,7 @@ _STRANGE_WORDS = ("zeppelin", "quokka", "marzipan")
 _N_NEW_IDS = 10
 _N_FAVOURITES = 20
 _MIN_ADDED_ROWS = 200
+_MOST_CHOSEN_USERS = 100
 # The shares of the returning users who keep their later rows, so that a split still has something to test.
 _SPARED_SHARES = (1 / 3, 1 / 2, 2 / 3, 5 / 6)
 
@@ -112,13 +113,52 @@ class ChangedFutures:
     def _with(self, later_rows: list[pd.DataFrame], items: pd.DataFrame | None = None) -> Dataset:
         """The data with these rows after the cutoff, in a Dataset's order, and with all their columns."""
         rows = pd.concat([self._past, *later_rows], ignore_index=True)
-        order = rows.astype({"item": str, "user": str}).sort_values(["time", "item", "user"], kind="stable")
-        changed = self._data.subset(slice(0), items=items)
-        changed.interactions = rows.loc[order.index].reset_index(drop=True)
-        return changed
+        return self._data.subset(slice(0), items=items).with_rows(rows)
 
     def _draw(self, values: pd.Series, n: int) -> pd.api.extensions.ExtensionArray:
         return values.array[self._rng.integers(len(values), size=n)]
+
+
+class ChangedEvents(ChangedFutures):
+    """For `next_event`: changes that must not move the list of one chosen event of each of some users.
+
+    events: the chosen users and times. The other users are those whose rows change.
+    """
+
+    def __init__(self, data: Dataset, cutoff: pd.Timestamp, seed: int) -> None:
+        super().__init__(data, cutoff, seed)
+        late = self._late
+        users = late["user"].drop_duplicates()
+        chosen = users.sample(min(_MOST_CHOSEN_USERS, (len(users) + 1) // 2), random_state=self._rng)
+        events = late.loc[among(late["user"], chosen), ["user", "time"]].drop_duplicates()
+        self.events = events.groupby("user").sample(1, random_state=self._rng)
+        event_time = self.events.set_index("user")["time"].reindex(late["user"]).array
+        self._is_event = late["time"].array == event_time
+        self._is_after = late["time"].array > event_time
+        self._is_of_others = pd.isna(event_time)
+
+    def versions(self) -> dict[str, Iterator[Dataset]]:
+        """For each change's name, its versions. A change that does not apply to this data has none."""
+        return {
+            "change the event itself": self._changing(self._is_event),
+            "change the user's rows after the event": self._changing(self._is_after),
+            "drop the user's rows after the event": self._dropping(self._is_after),
+            "change other users' rows after the cutoff": self._changing(self._is_of_others),
+            "drop other users' rows after the cutoff": self._dropping(self._is_of_others),
+        }
+
+    def _changing(self, is_changed: np.ndarray) -> Iterator[Dataset]:
+        if not is_changed.any():
+            return
+        changed = self._late[is_changed].assign(item=self._draw(self._favourites, is_changed.sum()))
+        if self._data.has_ratings:
+            # The top rating keeps each event relevant, so that a pipeline still makes its list.
+            changed["rating"] = self._data.interactions["rating"].max()
+        yield self._with([self._late[~is_changed], changed])
+
+    def _dropping(self, is_dropped: np.ndarray) -> Iterator[Dataset]:
+        if is_dropped.any():
+            yield self._with([self._late[~is_dropped]])
 
 
 def _rewritten(items: pd.DataFrame, is_changed: np.ndarray) -> pd.DataFrame:

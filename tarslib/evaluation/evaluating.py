@@ -7,14 +7,15 @@ from typing import Any
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
-from tarslib.core.checks import NotApplicable, check_number
+from tarslib.core.checks import NotApplicable, check_number, check_seed
 from tarslib.evaluation.fresh_start import FreshStart, start_afresh
 from tarslib.evaluation.metrics import Metric, as_metrics, needs_of
 from tarslib.evaluation.outcome import Needs, Outcome, PreparedFold, outcome_of
 from tarslib.evaluation.results import Results, numbered
 from tarslib.evaluation.settings import cache_key
 from tarslib.evaluation.workers import is_parallel, spread
-from tarslib.models.adapter import check_model
+from tarslib.evaluation.wrappers import with_seed
+from tarslib.models.adapter import as_recommender, check_model
 from tarslib.splits.fold import Fold, Folds
 
 _RATING_DEFAULTS = ["mae", "rmse"]
@@ -27,6 +28,7 @@ def evaluate(
     metrics: str | Iterable[str] | None = None,
     *,
     seed: int = 0,
+    seeds: int | Iterable[int] | None = None,
     n_jobs: int | None = None,
     skip_inapplicable: bool = False,
 ) -> Results:
@@ -40,6 +42,8 @@ def evaluate(
         novelty, on the whole list or with @k. By default precision, recall and nDCG at 10, with mae and rmse
         where there are ratings.
     seed: settles tied scores. Models have seeds of their own.
+    seeds: run everything once for each of these seeds, or for this many from 0. Each takes the place of
+        `seed`, and of every parameter called seed or random_state. The results are means over the seeds.
     n_jobs: how many processes. None follows `use_workers` or `joblib.parallel_config`.
     skip_inapplicable: leave out the models and metrics that the data cannot serve, and give the reasons in
         the results' `skipped`.
@@ -50,7 +54,8 @@ def evaluate(
     >>> results.table().idxmax().to_dict()
     {'ndcg@10': 'Popularity', 'mrr': 'Popularity'}
     """
-    check_number("seed", seed, 0, whole=True)
+    check_seed(seed)
+    seeds = None if seeds is None else _as_seeds(seeds)
     models = _by_name(models)
     folds = Folds(folds)
     if metrics is None:
@@ -71,7 +76,14 @@ def evaluate(
 
     earliest = min(folds, key=lambda fold: fold.now)
     starts = {name: start_afresh(model, earliest) for name, model in models.items()}
-    answers = _run_all(starts, prepared, needs_of(asked), seed, n_jobs, skip_inapplicable)
+    answers: dict[str, list[Any]] = {name: [] for name in models}
+    for run_seed in seeds or [seed]:
+        for name, start in starts.items():
+            if seeds:
+                starts[name] = start._replace(model=with_seed(start.model, run_seed))
+        by_model = _run_all(starts, prepared, needs_of(asked), run_seed, n_jobs, skip_inapplicable)
+        for name, by_fold in by_model.items():
+            answers[name] += by_fold
     outcomes = {}
     for name, by_fold in answers.items():
         refusals = [answer for answer in by_fold if isinstance(answer, NotApplicable)]
@@ -83,7 +95,7 @@ def evaluate(
         raise NotApplicable("No model applies. " + " ".join(f"{name}: {skipped[name]}" for name in models))
     if not any(metric.applies_to(by_fold[0]) for metric in asked for by_fold in outcomes.values()):
         raise only_ranks(", ".join(map(str, outcomes)), asked[0])
-    return Results(prepared, asked, outcomes, skipped)
+    return Results(prepared, asked, outcomes, skipped, seeds)
 
 
 def why_not_applicable(metric: Metric, folds: list[PreparedFold]) -> str | None:
@@ -93,10 +105,12 @@ def why_not_applicable(metric: Metric, folds: list[PreparedFold]) -> str | None:
         if metric.is_error and not fold.train.has_ratings:
             return f"{metric.name} needs ratings, and {fold.train.name} has none."
         if not len(metric.rows(prepared)):
-            below = "" if fold.min_rating is None else f"is rated below {fold.min_rating:g} or "
-            return (
-                f"{metric.name} has no target in {fold.name}: every test row {below}repeats a training pair."
-            )
+            causes = []
+            if fold.min_rating is not None:
+                causes.append(f"is rated below {fold.min_rating:g}")
+            if not fold.repeats:
+                causes.append("repeats a training pair")
+            return f"{metric.name} has no target in {fold.name}: every test row {' or '.join(causes)}."
     return None
 
 
@@ -106,6 +120,18 @@ def only_ranks(models: str, metric: Metric) -> NotApplicable:
         f"{metric.name} needs predicted ratings, but {models} can only rank. "
         "Ask for a metric of lists, such as 'ndcg@10'."
     )
+
+
+def _as_seeds(seeds: int | Iterable[int]) -> list[int]:
+    if not isinstance(seeds, Iterable):
+        check_number("seeds", seeds, 1, whole=True)
+        return list(range(seeds))
+    seeds = list(seeds)
+    for seed in seeds:
+        check_seed(seed)
+    if not seeds or len(set(seeds)) < len(seeds):
+        raise ValueError(f"seeds must be one or more different numbers; got {seeds}.")
+    return [int(seed) for seed in seeds]
 
 
 def _by_name(models: Any) -> dict[str, Any]:
@@ -144,11 +170,15 @@ def _run_all(
         pairs = [(name, fold) for name in starts for fold in folds]
     else:
         pairs = [(name, fold) for fold in folds for name in starts]
-    model_keys = {name: cache_key(start.model) for name, start in starts.items()}
+    fold_names = numbered(fold.fold.name for fold in folds)
     tasks = []
     for name, fold in pairs:
-        key = None if model_keys[name] is None else (model_keys[name], fold.fingerprint)
-        tasks.append((name, starts[name], fold, needs, seed, key, skip_inapplicable))
+        start = starts[name]
+        if hasattr(start.model, "for_fold"):  # its answers were made for particular folds
+            start = start._replace(model=start.model.for_fold(fold, fold_names, folds.index(fold)))
+        model_key = cache_key(start.model)
+        key = None if model_key is None else (model_key, fold.fingerprint)
+        tasks.append((name, start, fold, needs, seed, key, skip_inapplicable))
     answers = dict(zip(pairs, spread(_run, tasks, n_jobs, "Evaluating"), strict=True))
     return {name: [answers[name, fold] for fold in folds] for name in starts}
 
@@ -171,4 +201,12 @@ def _run(
         if isinstance(error, NotFittedError):
             error.add_note("Models inside yours start afresh too, so your fit must fit them.")
         raise
-    return outcome._replace(leak=start.leak_on(fold.fold))
+    return outcome._replace(leak=start.leak_on(fold.fold), notes=_notes_on(start.model, fold.fold))
+
+
+def _notes_on(model: Any, fold: Fold) -> tuple[str, ...]:
+    if hasattr(model, "for_fold"):
+        return model.notes
+    if fold.by_event and not as_recommender(model).uses_newer_rows:
+        return ("cannot use a user's rows from after the fit",)
+    return ()

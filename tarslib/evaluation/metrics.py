@@ -11,12 +11,12 @@ from tarslib.evaluation.outcome import Needs, Outcome, PreparedFold
 
 
 class Hits(NamedTuple):
-    """The targets within the first k places, by user and then by rank."""
+    """The targets within the first k places, by list and then by rank."""
 
-    user: np.ndarray
+    query: np.ndarray  # which list the hit is in
     rank: np.ndarray
-    nth: np.ndarray  # 1 for a user's first hit, 2 for the second
-    n_targets: np.ndarray  # of the hit's user, found or not
+    nth: np.ndarray  # 1 for a list's first hit, 2 for the second
+    n_targets: np.ndarray  # of the hit's list, found or not
     k: np.ndarray | int
 
     @property
@@ -30,7 +30,7 @@ def _ideal_dcg(hits: Hits) -> np.ndarray:
     return np.cumsum(1 / np.log2(ranks + 1))[hits.n_possible - 1]
 
 
-# What each hit adds to its user's value.
+# What each hit adds to its list's value.
 ACCURACY: dict[str, Callable[[Hits], np.ndarray]] = {
     "precision": lambda hits: np.ones(len(hits.rank)) / hits.k,
     "recall": lambda hits: 1 / hits.n_targets,
@@ -88,27 +88,32 @@ class Metric:
     def of_users(
         self, fold: PreparedFold, outcome: Outcome, kept: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        """Each user's value, on the `kept` of `rows`."""
-        if self.kind == "novelty":
-            return _novelty(fold, outcome, self.k)
-        users = self.rows(fold)["code"].to_numpy()[kept]
-        n_rows = fold.sum_by_user(users)
+        """Each user's value, on the `kept` of `rows`. For lists it is the mean over the user's lists."""
         if self.is_error:
+            users = fold.rows["code"].to_numpy()[kept]
             power = ERRORS[self.kind]
             errors = np.abs(outcome.predictions - fold.rows["rating"].to_numpy())[kept]
-            means = fold.sum_by_user(users, errors**power) / np.maximum(n_rows, 1)
-            return means ** (1 / power)
-        hits = self._hits(fold, users, outcome.target_ranks[kept], n_rows)
-        return fold.sum_by_user(hits.user, ACCURACY[self.kind](hits))
+            return _mean_by_user(fold, users, errors**power) ** (1 / power)
+        queries = fold.targets["query"].to_numpy()[kept]
+        n_targets = np.bincount(queries, minlength=len(fold.queries))
+        if self.kind == "novelty":
+            values = _novelty(fold, outcome, self.k)
+        else:
+            hits = self._hits(fold, queries, outcome.target_ranks[kept], n_targets)
+            values = np.bincount(hits.query, ACCURACY[self.kind](hits), len(fold.queries))
+        has_targets = n_targets > 0
+        return _mean_by_user(fold, fold.asker[has_targets], values[has_targets])
 
-    def _hits(self, fold: PreparedFold, users: np.ndarray, ranks: np.ndarray, n_targets: np.ndarray) -> Hits:
+    def _hits(
+        self, fold: PreparedFold, queries: np.ndarray, ranks: np.ndarray, n_targets: np.ndarray
+    ) -> Hits:
         found = np.flatnonzero(ranks <= (self.k or len(fold.candidates)))
-        found = found[np.lexsort((ranks[found], users[found]))]
-        hit_users = users[found]
-        first_of_user = np.searchsorted(hit_users, hit_users)
-        nth = np.arange(len(found)) - first_of_user + 1
-        k = self.k or fold.list_lengths()[hit_users]
-        return Hits(hit_users, ranks[found], nth, n_targets[hit_users], k)
+        found = found[np.lexsort((ranks[found], queries[found]))]
+        query = queries[found]
+        first_of_list = np.searchsorted(query, query)
+        nth = np.arange(len(found)) - first_of_list + 1
+        k = self.k or fold.whole_lists.lengths[query]
+        return Hits(query, ranks[found], nth, n_targets[query], k)
 
 
 def as_metrics(names: str | Iterable[str]) -> list[Metric]:
@@ -131,10 +136,13 @@ def needs_of(metrics: list[Metric]) -> Needs:
     )
 
 
+def _mean_by_user(fold: PreparedFold, users: np.ndarray, values: np.ndarray) -> np.ndarray:
+    return fold.sum_by_user(users, values) / np.maximum(fold.sum_by_user(users), 1)
+
+
 def _coverage(fold: PreparedFold, outcome: Outcome, k: int | None) -> float:
     if k is None:
-        _, hidden_items = fold.hidden
-        n_lists = len(fold.ranked) - np.bincount(hidden_items, minlength=len(fold.candidates))
+        n_lists = fold.whole_lists.n_lists
     else:
         top = outcome.top[:, :k]
         n_lists = np.bincount(top[top >= 0])
@@ -142,10 +150,9 @@ def _coverage(fold: PreparedFold, outcome: Outcome, k: int | None) -> float:
 
 
 def _novelty(fold: PreparedFold, outcome: Outcome, k: int | None) -> np.ndarray:
+    """The mean surprise of each list's items."""
     if k is None:
-        users, items = fold.hidden
-        total = fold.surprise.sum() - fold.sum_by_user(users, fold.surprise[items])
-    else:
-        top = outcome.top[:, :k]
-        total = fold.sum_by_user(fold.ranked, fold.surprise[top].sum(axis=1, where=top >= 0))
-    return total / np.clip(fold.list_lengths(), 1, k)
+        return fold.whole_lists.surprise / np.maximum(fold.whole_lists.lengths, 1)
+    top = outcome.top[:, :k]
+    is_listed = top >= 0
+    return fold.surprise[top].sum(axis=1, where=is_listed) / np.maximum(is_listed.sum(axis=1), 1)

@@ -9,16 +9,27 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.cache import remember
-from tarslib.core.ids import among, encode
+from tarslib.core.ids import encode
+from tarslib.data.dataset import Dataset
 from tarslib.evaluation.settings import fresh_copy
 from tarslib.models.adapter import as_recommender
 from tarslib.models.base import Recommender
+from tarslib.models.offer import Offer
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import rank
 from tarslib.splits.fold import Fold
 
 _STORED_DEPTH = 200
+_QUERIES_PER_BLOCK = 2_000
 _CHEAP_COMPARISONS = 10**9  # ranks in the whole list cost targets times candidates
+
+
+class WholeLists(NamedTuple):
+    """What follows from the offer alone: each list's length and total surprise, and each item's lists."""
+
+    lengths: np.ndarray
+    surprise: np.ndarray
+    n_lists: np.ndarray
 
 
 class PreparedFold:
@@ -26,26 +37,34 @@ class PreparedFold:
 
     users: the test users, in text order.
     rows: the test rows, with `code`, their user's position in `users`.
-    queries: what lists are made for. Each user who has a target is one query, at the fold's `now`.
-    ranked: for each query, its user's position in `users`.
+    queries: what lists are made for: each user who has a target, or each event that has one.
+    asker: for each query, its user's position in `users`.
     targets: the ranking's targets, with `code` and with `query`, their position in `queries`.
-    taken: the training pairs of the queries' users, which no list may hold.
+    candidates: the items, in the order in which they come to be offered. `offer` says which a query gets.
     """
 
     def __init__(self, fold: Fold) -> None:
         self.fold = fold
         codes, self.users = encode(fold.test.interactions["user"])
         self.rows = fold.test.interactions.assign(code=codes)
-        self.candidates = fold.candidate_items
 
         targets = fold.targets
-        target_codes = self.users.get_indexer(targets["user"])
-        self.ranked, target_queries = np.unique(target_codes, return_inverse=True)
-        self.queries = Queries.of(self.users[self.ranked], fold.now)
-        self.targets = targets.assign(code=target_codes, query=target_queries)
+        targets["code"] = self.users.get_indexer(targets["user"])
+        targets["query"] = targets.groupby(["code", "time"] if fold.by_event else "code").ngroup()
+        self.targets = targets
+        asked = targets.drop_duplicates("query").sort_values("query")
+        self.asker = asked["code"].to_numpy()
+        users = self.users[self.asker]
+        if fold.by_event:
+            self.queries = Queries.of(users, pd.DatetimeIndex(asked["time"]), fold.test.interactions)
+        else:
+            self.queries = Queries.of(users, fold.now)
 
-        pairs = fold.train.interactions[["user", "item"]]
-        self.taken = pairs[among(pairs["user"], self.queries.users)].drop_duplicates()
+        offered_from = fold.candidate_from.sort_values(kind="stable")
+        self.candidates = offered_from.index
+        n_offered = offered_from.searchsorted(self.queries.times.as_unit("ns"), side="right")
+        taken = None if fold.repeats else fold.train.interactions
+        self.offer = Offer.of(self.queries, self.candidates, taken, n_offered)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -60,15 +79,20 @@ class PreparedFold:
         return -np.log2((counts + 1) / (rows["user"].nunique() + 1))
 
     @cached_property
-    def hidden(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs of `taken` that are candidates, as positions in `users` and in `candidates`."""
-        users = self.users.get_indexer(self.taken["user"])
-        items = self.candidates.get_indexer(self.taken["item"])
-        return users[items >= 0], items[items >= 0]
-
-    def list_lengths(self) -> np.ndarray:
-        """How many candidates each user has."""
-        return len(self.candidates) - self.sum_by_user(self.hidden[0])
+    def whole_lists(self) -> WholeLists:
+        """The lists of all offered items, which metrics without @k are about."""
+        n_offered = self.offer.n_offered
+        lengths = n_offered.copy()
+        surprise = np.append(0, self.surprise.cumsum())[n_offered]
+        n_lists = len(n_offered) - np.sort(n_offered).searchsorted(np.arange(len(self.candidates)), "right")
+        for start in range(0, len(n_offered), _QUERIES_PER_BLOCK):
+            block = slice(start, start + _QUERIES_PER_BLOCK)
+            query, item = self.offer.to_some(block).hidden()
+            size = len(lengths[block])
+            lengths[block] -= np.bincount(query, minlength=size)
+            surprise[block] -= np.bincount(query, self.surprise[item], size)
+            n_lists -= np.bincount(item, minlength=len(n_lists))
+        return WholeLists(lengths, surprise, n_lists)
 
     def sum_by_user(self, codes: np.ndarray | pd.Series, values: np.ndarray | None = None) -> np.ndarray:
         """A sum for each of `users`, or a count without `values`."""
@@ -89,8 +113,9 @@ class Outcome(NamedTuple):
     predictions: one for each test row, or None from a model that only ranks.
     top: a list for each query, as positions in the candidates (-1 past the last).
     target_ranks: from 1, and infinite beyond what was ranked.
-    fallbacks: the share of test rows that the model had no evidence for.
+    fallbacks: the share of test rows that the model had no evidence for. NaN where newer rows add to it.
     leak: why the model may have known the test rows already, or "".
+    notes: what else a reader must know of these results.
     """
 
     predictions: np.ndarray | None = None
@@ -101,6 +126,7 @@ class Outcome(NamedTuple):
     predict_seconds: float = 0.0
     rank_seconds: float = 0.0
     leak: str = ""
+    notes: tuple[str, ...] = ()
 
 
 def outcome_of(model: Any, fold: PreparedFold, needs: Needs, seed: int, key: tuple | None) -> Outcome:
@@ -115,14 +141,16 @@ def outcome_of(model: Any, fold: PreparedFold, needs: Needs, seed: int, key: tup
 
     def judge_rows() -> dict[str, Any]:
         fitted, seconds = fit_once()
-        fallbacks = float(fitted.falls_back(fold.rows).mean())
-        return {"fit_seconds": seconds, "fallbacks": fallbacks} | _predict(fitted, fold, computed)
+        fields = {"fit_seconds": seconds} | _predict(fitted, fold, computed)
+        if fold.fold.by_event and fitted.uses_newer_rows:
+            return fields | {"fallbacks": np.nan}
+        return fields | {"fallbacks": float(fitted.falls_back(_without_answers(fold.fold.test)).mean())}
 
     def make_lists() -> dict[str, Any]:
         fitted, _ = fit_once()
         return _rank(fitted, fold, computed, seed)
 
-    fields = stored(key, "rows", judge_rows)
+    fields = stored(key, ("rows", computed.ratings), judge_rows)
     if needs.depth:
         fields |= stored(key, (computed, seed), make_lists)
         fields["top"] = fields["top"][:, : needs.depth].copy()
@@ -145,6 +173,8 @@ def stored[T](key: tuple | None, part: Any, compute: Callable[[], T]) -> T:
 
 def _worth_storing(needs: Needs, fold: PreparedFold) -> Needs:
     """A little more than is needed now, so that other metrics can be had later without another fit."""
+    if fold.fold.by_event:  # there are far more lists, so nothing is cheap
+        return needs
     is_cheap = len(fold.targets) * len(fold.candidates) < _CHEAP_COMPARISONS
     return Needs(ratings=True, depth=max(needs.depth, _STORED_DEPTH), whole_list=needs.whole_list or is_cheap)
 
@@ -160,17 +190,23 @@ def _predict(model: Recommender, fold: PreparedFold, needs: Needs) -> dict[str, 
     if not (needs.ratings and model.gives_ratings):
         return {}
     start = perf_counter()
-    predictions = model.predict(fold.fold.test)
+    test = fold.fold.test
+    predictions = model.predict(_without_answers(test), history=test if fold.fold.by_event else None)
     return {"predictions": predictions, "predict_seconds": perf_counter() - start}
+
+
+def _without_answers(test: Dataset) -> Dataset:
+    """The test rows as questions: user, item and time, and no rating or other column."""
+    questions = test.subset(slice(None))
+    questions.interactions = test.interactions[["user", "item", "time"]]
+    return questions
 
 
 def _rank(model: Recommender, fold: PreparedFold, needs: Needs, seed: int) -> dict[str, Any]:
     start = perf_counter()
     scorer = model.scorer(fold.candidates)
     targets = fold.targets if needs.whole_list else None
-    ranking = rank(
-        scorer, fold.queries, fold.candidates, needs.depth, taken=fold.taken, targets=targets, seed=seed
-    )
+    ranking = rank(scorer, fold.queries, fold.candidates, fold.offer, needs.depth, targets=targets, seed=seed)
     ranks = ranking.target_ranks if needs.whole_list else _ranks_within(ranking.top, fold)
     return {"top": ranking.top, "target_ranks": ranks, "rank_seconds": perf_counter() - start}
 

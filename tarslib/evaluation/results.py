@@ -25,6 +25,8 @@ class Results:
     leaking_models: for each model that may have known test rows before its fit, the reason.
     leaks: whether there is such a model, or a fold that leaks.
     skipped: for each model or metric that was left out, the reason.
+    notes: for some models, what else a reader must know. The caption says it too.
+    seeds: those that `evaluate` was given, or None. With seeds, each fold appears once for each.
 
     >>> import tarslib as tl
     >>> folds = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
@@ -39,8 +41,11 @@ class Results:
         metrics: list[Metric],
         outcomes: dict[str, list[Outcome]],
         skipped: dict[str, str],
+        seeds: list[int] | None = None,
     ) -> None:
-        self._folds = folds
+        self.seeds = seeds
+        self._distinct_folds = folds
+        self._folds = folds * len(seeds) if seeds else folds
         self._metrics = metrics
         self._outcomes = outcomes
         self.models = list(outcomes)
@@ -51,7 +56,14 @@ class Results:
         }
         self.leaks = bool(self.leaking_models) or any(fold.leaks for fold in self.folds)
         self.skipped = skipped
+        self.notes = {}
+        for name, by_fold in outcomes.items():
+            distinct_notes = dict.fromkeys(note for outcome in by_fold for note in outcome.notes)
+            if distinct_notes:
+                self.notes[name] = "; ".join(distinct_notes)
         self._fold_names = numbered(fold.name for fold in self.folds)
+        if seeds:
+            self._fold_names = [f"{name}, seed {seed}" for seed in seeds for name in self._fold_names]
 
     def table(self) -> pd.DataFrame:
         """The mean over folds: a row a model, a column a metric. A model that only ranks has no errors."""
@@ -60,6 +72,21 @@ class Results:
     def per_fold(self) -> pd.DataFrame:
         """A row for each model and fold, and a column a metric."""
         return self._per_fold.copy()
+
+    def per_seed(self) -> pd.DataFrame:
+        """A row for each model and seed, and a column a metric: what `table` would be with that seed."""
+        if not self.seeds:
+            raise ValueError("These results are from one seed. Ask for several: evaluate(..., seeds=5).")
+        seed = np.tile(np.repeat(self.seeds, len(self.folds)), len(self.models))
+        return self._per_fold.groupby(["model", pd.Index(seed, name="seed")], sort=False).mean()
+
+    def seed_spread(self) -> pd.DataFrame:
+        """For each model and metric: the mean, standard deviation, lowest and highest of the seeds' values.
+
+        Intervals and tests are over users, and do not include this spread.
+        """
+        values = self.per_seed().rename_axis(columns="metric").stack().dropna()
+        return values.groupby(["model", "metric"], sort=False).agg(["mean", "std", "min", "max"])
 
     @cached_property
     def per_user(self) -> pd.DataFrame:
@@ -147,7 +174,9 @@ class Results:
     def breakdown(self, by: str, n_groups: int = 4, *, alpha: float = 0.05, seed: int = 0) -> pd.DataFrame:
         """`intervals` for each group of test rows, with its label and its numbers of users and rows.
 
-        by: "time" since the cutoff, the user's "activity" in training, or "seen" and unseen items.
+        by: "time" since the cutoff; the user's "activity" in training; "seen" and unseen items; "repeats"
+            and first-time items; "returning" and new users; or the "gap" since the user's last event.
+        n_groups: for "time" and "activity".
         The lists stay as they were: a group only chooses which of the test rows count.
         """
         labels, group_of = grouping(by, self._folds, n_groups)
@@ -159,7 +188,7 @@ class Results:
                 panel = Panel(metric, self._folds, self._outcomes, kept)
                 part = panel.intervals(alpha, seed)
                 part["users"] = len(panel.users)
-                part["rows"] = sum(is_kept.sum() for is_kept in kept)
+                part["rows"] = sum(is_kept.sum() for is_kept in kept[: len(self.folds)])
                 part.insert(2, "group", labels[int(group)])
                 parts.append(part)
         return _stacked(parts)
@@ -172,13 +201,15 @@ class Results:
         kept = [Metric(name) for name in _chosen("metric", metrics, self.metrics)]
         if not outcomes or not kept:
             raise ValueError("Select at least one model and one metric.")
-        return Results(self._folds, kept, outcomes, self.skipped)
+        return Results(self._distinct_folds, kept, outcomes, self.skipped, self.seeds)
 
     def join(self, *others: Results) -> Results:
         """These models and those of other results, which must have the same folds and metrics."""
         outcomes = dict(self._outcomes)
         skipped = dict(self.skipped)
         for other in others:
+            if other.seeds != self.seeds:
+                raise ValueError(f"The results are from different seeds: {self.seeds} and {other.seeds}.")
             if [fold.fingerprint for fold in other._folds] != [fold.fingerprint for fold in self._folds]:
                 raise ValueError(
                     "Results from different splits cannot be joined or paired: their folds differ."
@@ -190,13 +221,19 @@ class Results:
                     raise ValueError(f"Both results have a model named {name!r}. Give one another name.")
             outcomes |= other._outcomes
             skipped |= other.skipped
-        return Results(self._folds, self._metrics, outcomes, skipped)
+        return Results(self._distinct_folds, self._metrics, outcomes, skipped, self.seeds)
 
     @property
     def caption(self) -> str:
         """What a reader must know to trust the table: the data, the protocol and what was left out."""
         marks = [f"LEAK in {name}: {reason}." for name, reason in self.leaking_models.items()]
-        return " ".join([*marks, caption_of(self.folds)])
+        sentences = [*marks, caption_of(self.folds)]
+        if self.seeds:
+            sentences.append(f"Values are means over the seeds {', '.join(map(str, self.seeds))}.")
+        for note in dict.fromkeys(self.notes.values()):
+            models = ", ".join(str(name) for name in self.notes if self.notes[name] == note)
+            sentences.append(f"{models}: {note}.")
+        return " ".join(sentences)
 
     @cached_property
     def _per_fold(self) -> pd.DataFrame:
@@ -235,7 +272,9 @@ class Results:
         return table
 
     def _shown(self) -> tuple[str, pd.DataFrame, str]:
-        table = self.table().assign(fallbacks=self.fallbacks.map("{:.1%}".format))
+        table = self.table().assign(
+            fallbacks=self.fallbacks.map("{:.1%}".format).mask(self.fallbacks.isna(), "-")
+        )
         skipped = [f"Skipped {name}: {reason}" for name, reason in self.skipped.items()]
         title = "Results with a leak" if self.leaks else "Results"
         return title, table, " ".join([self.caption, *skipped])

@@ -157,6 +157,12 @@ class Search:
             points.append(dict(zip(self.space, values, strict=True)))
         self._try(points)
 
+    def random(self, rng: np.random.Generator) -> None:
+        """Points drawn evenly from the whole space (Bergstra and Bengio, 2012)."""
+        # Far more draws than trials, since a small space gives many points twice.
+        positions = rng.random((20 * self.budget, len(self.space)))
+        self._try([self._first, *map(self._at, positions)])
+
     def nelder_mead(self, rng: np.random.Generator) -> None:
         """SciPy's Nelder-Mead, begun again at a random point whenever it settles with budget to spare."""
         from scipy.optimize import minimize
@@ -222,7 +228,7 @@ class Search:
             next(self._bar)
 
 
-METHODS = {"nelder-mead": Search.nelder_mead, "grid": Search.grid}
+METHODS = {"nelder-mead": Search.nelder_mead, "grid": Search.grid, "random": Search.random}
 
 
 class _BudgetSpentError(Exception):

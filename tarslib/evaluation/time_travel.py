@@ -13,10 +13,11 @@ from tarslib.core.ids import among
 from tarslib.core.progress import progress
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset
-from tarslib.evaluation.changed_futures import DROP_ROWS, ChangedFutures
+from tarslib.evaluation.changed_futures import DROP_ROWS, ChangedEvents, ChangedFutures
 from tarslib.evaluation.fresh_start import start_afresh
 from tarslib.evaluation.settings import fresh_copy
 from tarslib.models.adapter import as_recommender, check_model
+from tarslib.models.queries import Queries
 
 type Pipeline = Callable[[Dataset], Any]
 # One number for each label, or a bare array where there are no labels.
@@ -24,6 +25,8 @@ type Predictions = pd.Series | np.ndarray
 
 _MAX_USERS = 200
 _MAX_ITEMS = 2000
+_MAX_ITEMS_AT_EVENTS = 300
+_EVENTS_PER_BLOCK = 5_000
 _KEYS = ["user", "item", "time"]
 _ADVICE = "Return rows of user, item and score, such as rows.assign(score=model.predict(rows))."
 
@@ -73,7 +76,13 @@ class TimeTravelCheck:
 
 
 def check_time_travel(
-    pipeline: Pipeline | Any, data: Dataset, cutoff: Moment, *, seed: int = 0, tolerance: float = 1e-6
+    pipeline: Pipeline | Any,
+    data: Dataset,
+    cutoff: Moment,
+    *,
+    next_event: bool = False,
+    seed: int = 0,
+    tolerance: float = 1e-6,
 ) -> TimeTravelCheck:
     """Run `pipeline` on the data and on versions with another future. Its predictions must not move.
 
@@ -83,6 +92,9 @@ def check_time_travel(
           by items; or a Series or dict by item. These are matched by their labels, and those of items with
           no row before `cutoff` are ignored;
         - an array, for the same earlier users and items whatever the data.
+    next_event: say True if the function makes lists at events, as rows of user, time, item and score. For
+        one event of each of some users, the check then changes that event, the user's later rows and the
+        other users' rows. A model that uses newer rows gets this check too, without being asked.
     tolerance: the move that counts as rounding, as a share of the largest prediction.
 
     >>> import tarslib as tl
@@ -101,10 +113,34 @@ def check_time_travel(
     past = data.before(now).interactions
     if not 0 < len(past) < len(data):
         raise ValueError(f"The check needs rows on both sides of the cutoff {show_time(now)}.")
-    if hasattr(pipeline, "fit") or not callable(pipeline):
-        pipeline = _through_cutoff(pipeline, data, now)
     unseen = data.items.index[~among(data.items.index, past["item"])]
 
+    checks: list[tuple[Pipeline, ChangedFutures]] = []
+    if hasattr(pipeline, "fit") or not callable(pipeline):
+        model = _fresh_model(pipeline, data, now)
+        checks.append((_through_cutoff(model, past, now), ChangedFutures(data, now, seed)))
+        if next_event or as_recommender(model).uses_newer_rows:
+            changes = ChangedEvents(data, now, seed)
+            checks.append((_through_events(model, past, now, changes.events), changes))
+    elif next_event:
+        changes = ChangedEvents(data, now, seed)
+        checks.append((_at_events(pipeline, changes.events), changes))
+    else:
+        checks.append((pipeline, ChangedFutures(data, now, seed)))
+
+    tables = []
+    skipped: dict[str, str] = {}
+    for run, futures in checks:
+        table, errors = _check(run, data, futures, unseen, tolerance)
+        tables.append(table)
+        skipped |= {change: str(error) for change, error in errors.items()}
+    return TimeTravelCheck(pd.concat(tables).rename_axis("change"), now, skipped)
+
+
+def _check(
+    pipeline: Pipeline, data: Dataset, futures: ChangedFutures, unseen: pd.Index, tolerance: float
+) -> tuple[pd.DataFrame, dict[str, ValueError]]:
+    """How far each change moves the predictions, and the errors of those that the pipeline refuses."""
     expected = _as_predictions(_run(pipeline, data, "the data as it is"), unseen)
     if not np.isfinite(expected).any():
         raise ValueError("The pipeline gave no prediction for an item from before the cutoff.")
@@ -118,9 +154,7 @@ def check_time_travel(
 
     moves = {}
     errors = {}
-    for change, versions in progress(
-        ChangedFutures(data, now, seed).versions().items(), "Changing the future"
-    ):
+    for change, versions in progress(futures.versions().items(), "Changing the future"):
         for answer in _answers(pipeline, versions, change):
             if isinstance(answer, ValueError):
                 errors[change] = answer
@@ -131,8 +165,7 @@ def check_time_travel(
     table = pd.DataFrame.from_dict(moves, orient="index", columns=["compared", "moved", "largest"])
     if not table["moved"].any():
         _check_that_it_could_fail(table, errors)
-    skipped = {change: str(error) for change, error in errors.items()}
-    return TimeTravelCheck(table.rename_axis("change"), now, skipped)
+    return table, errors
 
 
 def _run(pipeline: Pipeline, data: Dataset, step: str) -> Any:
@@ -165,22 +198,64 @@ def _check_that_it_could_fail(table: pd.DataFrame, errors: dict[str, ValueError]
         )
 
 
-def _through_cutoff(model: Any, data: Dataset, now: pd.Timestamp) -> Pipeline:
+def _fresh_model(model: Any, data: Dataset, now: pd.Timestamp) -> Any:
     check_model(model)
-    [fold] = splits.cutoff(data, now)
+    [fold] = splits.next_event(data, now)
     start = start_afresh(model, fold)
     if start.leak:
         raise ValueError(f"The check cannot see what this model knew before its fit: {start.leak}.")
-    past = fold.train.interactions
-    users = past["user"].drop_duplicates().sample(frac=1, random_state=0).head(_MAX_USERS)
-    items = past["item"].drop_duplicates().sample(frac=1, random_state=0).head(_MAX_ITEMS)
+    return start.model
+
+
+def _through_cutoff(model: Any, past: pd.DataFrame, now: pd.Timestamp) -> Pipeline:
+    users = _sample(past["user"], _MAX_USERS)
+    items = _sample(past["item"], _MAX_ITEMS)
 
     def pipeline(version: Dataset) -> np.ndarray:
         [fold] = splits.cutoff(version, now)
-        fitted = as_recommender(fresh_copy(start.model)).fit(fold.train, now)
-        return fitted.score_items(pd.Index(users), pd.Index(items), now)
+        return as_recommender(fresh_copy(model)).fit(fold.train, now).score_items(users, items, now)
 
     return pipeline
+
+
+def _through_events(model: Any, past: pd.DataFrame, now: pd.Timestamp, chosen: pd.DataFrame) -> Pipeline:
+    """The scores at the chosen events. Other events are scored with them, as they are in an evaluation."""
+    items = _sample(past["item"], _MAX_ITEMS_AT_EVENTS)
+
+    def pipeline(version: Dataset) -> np.ndarray:
+        [fold] = splits.next_event(version, now)
+        score = as_recommender(fresh_copy(model)).fit(fold.train, now).scorer(items)
+        rows = fold.test.interactions
+        is_asked = among(rows["user"], chosen["user"]) | among(
+            rows["user"], _sample(rows["user"], _MAX_USERS)
+        )
+        events = rows.loc[is_asked, ["user", "time"]].drop_duplicates().sort_values(["user", "time"])
+        queries = Queries.of(pd.Index(events["user"]), pd.DatetimeIndex(events["time"]), rows)
+        place = pd.MultiIndex.from_frame(chosen).get_indexer(pd.MultiIndex.from_frame(events))
+        scores = np.empty((len(chosen), len(items)))
+        for start in range(0, len(events), _EVENTS_PER_BLOCK):
+            block = slice(start, start + _EVENTS_PER_BLOCK)
+            is_chosen = place[block] >= 0
+            scores[place[block][is_chosen]] = np.asarray(score(queries[block]))[is_chosen]
+        return scores
+
+    return pipeline
+
+
+def _at_events(pipeline: Pipeline, chosen: pd.DataFrame) -> Pipeline:
+    """The pipeline's rows for the chosen events alone: later lists may rightly follow a changed event."""
+
+    def at_chosen_events(version: Dataset) -> pd.DataFrame:
+        lists = pipeline(version)
+        if not isinstance(lists, pd.DataFrame) or not set(_KEYS) <= set(lists):
+            raise ValueError("With next_event=True, return rows of user, time, item and score.")
+        return lists.merge(chosen, on=["user", "time"])
+
+    return at_chosen_events
+
+
+def _sample(ids: pd.Series, n: int) -> pd.Index:
+    return pd.Index(ids.drop_duplicates().sample(frac=1, random_state=0).head(n))
 
 
 def _ignores_its_data(pipeline: Pipeline) -> bool:
@@ -239,9 +314,9 @@ def _from_table(table: pd.DataFrame, unseen: pd.Index) -> Predictions:
     elif table.index.names == [None]:  # one value for each item
         table = table[~table.index.isin(unseen)]
 
-    if keys == ["user", "item"] and "rank" in table:
+    if keys[:2] == ["user", "item"] and "rank" in table:
         # Unseen items may shift a list, but the order of the others must stand.
-        places = 1 / table.groupby("user")["rank"].rank()
+        places = 1 / table.groupby(["user", *keys[2:]])["rank"].rank()
         table = table[[_score_column(table)]].assign(rank=places)
     elif keys or table.index.nlevels > 1:
         table = table[[_score_column(table)]]

@@ -24,7 +24,7 @@ from tarslib.evaluation.workers import spread
 from tarslib.evaluation.wrappers import Windowed, Wrapper, check_parameter, with_parameters
 from tarslib.models.adapter import check_model
 from tarslib.models.history import History
-from tarslib.splits import Fold, Folds, cutoff
+from tarslib.splits import Fold, Folds, cutoff, next_event
 from tarslib.splits.fold import has_enough_training
 from tarslib.splits.relevance import relevance_threshold
 
@@ -94,7 +94,7 @@ def tune(
     space: for each parameter, a list of choices or a range: (0.0, 1.0), (0.01, 10.0, "log"), whole numbers
         (5, 50), or durations ("7 days", "2 years"). "train_window" tunes how far back training reaches.
     metric: by default rmse for a model that needs ratings, and ndcg@10 for any other.
-    method: "nelder-mead" or "grid".
+    method: "nelder-mead", "grid" or "random".
     budget: the most sets of parameters to try, the model's own first. One that raises ValueError loses.
     n_windows: how many successive windows each trial is judged on. They follow the fold's protocol.
 
@@ -114,9 +114,10 @@ def tune(
     first = min(folds, key=lambda fold: fold.now)
     # The length of an open window could only be learned from the future.
     days = math.inf if first.end is None else (first.end - first.now) / DAY
-    protocol = {name: getattr(first, name) for name in ("candidates", "min_rating", "min_train_interactions")}
     judged_by = _metric_for(model, metric)
-    windows = _validation_windows(first.train, first.now, days, n_windows, judged_by, protocol)
+    windows = _validation_windows(
+        first.train, first.now, days, n_windows, judged_by, first.by_event, first.options
+    )
     fresh = start_afresh(model, windows[0].fold)
     if fresh.leak:
         raise ValueError(
@@ -131,7 +132,8 @@ class Tuned(Wrapper):
     """`model`, tuned afresh inside every `fit` and then fitted on all the training rows.
 
     The parameters are those of `tune`. A model is not told its fold's protocol, so give it here: `horizon`
-    is the length of a test window (None: open), and `candidates` and `min_rating` are as for `Fold`.
+    is the length of a test window (None: open), `candidates`, `min_rating` and `repeats` are as for `Fold`,
+    and `next_event` says to validate at each event.
     After `fit`, `tuning_` holds what was found.
 
     >>> import tarslib as tl
@@ -153,6 +155,8 @@ class Tuned(Wrapper):
         candidates: str = "catalogue",
         min_rating: float | None = None,
         seed: int = 0,
+        repeats: bool | None = None,
+        next_event: bool = False,
     ) -> None:
         self.model = model
         self.space = space
@@ -164,17 +168,22 @@ class Tuned(Wrapper):
         self.candidates = candidates
         self.min_rating = min_rating
         self.seed = seed
+        self.repeats = repeats
+        self.next_event = next_event
 
     def _fit(self, history: History) -> None:
         train = history.all_rows
         metric = _metric_for(self.model, self.metric)
         days = in_days(self.horizon, "horizon")
-        protocol = {
+        options = {
             "candidates": self.candidates,
             "min_rating": relevance_threshold(train, self.min_rating),
-            "min_train_interactions": 1,
+            "min_train_interactions": 0 if self.next_event else 1,
+            "repeats": history.has_repeats if self.repeats is None else self.repeats,
         }
-        windows = _validation_windows(train, history.now, days, self.n_windows, metric, protocol)
+        windows = _validation_windows(
+            train, history.now, days, self.n_windows, metric, self.next_event, options
+        )
         # One job, since `evaluate` may already be spreading the folds over workers.
         self.tuning_ = _tune_on(
             self.model, windows, history.now, self.space, metric, self.method, self.budget, self.seed, 1
@@ -190,7 +199,13 @@ def _metric_for(model: Any, name: str | None) -> Metric:
 
 
 def _validation_windows(
-    train: Dataset, now: pd.Timestamp, days: float, n_windows: int, metric: Metric, protocol: dict[str, Any]
+    train: Dataset,
+    now: pd.Timestamp,
+    days: float,
+    n_windows: int,
+    metric: Metric,
+    by_event: bool,
+    options: dict[str, Any],
 ) -> list[PreparedFold]:
     """Successive windows of `days` that end at `now`, shortened so that enough is left to train on.
 
@@ -200,6 +215,7 @@ def _validation_windows(
     # Items that have no row yet are left out, so that their descriptions cannot shape the parameters.
     has_row = among(train.items.index, train.interactions["item"])
     train = train.subset(slice(None), items=train.items[has_row])
+    split = next_event if by_event else cutoff
     times = train.interactions["time"]
     reach = min(days * n_windows, (now - train.start) / DAY * _SHARE_OF_SPAN) * DAY
     ideal_start = max((now - reach).ceil("s"), times.quantile(0.5, interpolation="higher"))
@@ -208,8 +224,9 @@ def _validation_windows(
         windows = []
         for opening, closing in pairwise([*edges, now]):
             rows = train.interactions[(times >= opening) & (times < closing)]
-            if has_enough_training(rows, train.before(opening), protocol["min_train_interactions"]).any():
-                [fold] = cutoff(train, opening, closing, **protocol)
+            earlier = train.before(opening)
+            if len(earlier) and has_enough_training(rows, earlier, options["min_train_interactions"]).any():
+                [fold] = split(train, opening, closing, **options)
                 windows.append(PreparedFold(fold))
         windows = [window for window in windows if len(metric.rows(window))]
         if windows:

@@ -1,4 +1,4 @@
-"""A model made from another: fitted on a recent window, or with other parameters."""
+"""A model made from another: fitted on a recent window or some time ago, or with other parameters."""
 
 from typing import Any
 
@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.checks import NotApplicable, check_choice
-from tarslib.core.times import DAY, Duration, in_days
+from tarslib.core.ids import among
+from tarslib.core.times import DAY, Duration, in_days, in_finite_days, show_time
 from tarslib.data.dataset import Dataset
 from tarslib.evaluation.settings import arguments_of, constructor_parameters, fresh_copy, rebuilt
 from tarslib.models.adapter import as_recommender
 from tarslib.models.base import Recommender
 from tarslib.models.history import History
-from tarslib.models.ranking import Scorer
+from tarslib.models.queries import Queries
+from tarslib.models.ranking import Product, Scorer
 
 TRAIN_WINDOW = "train_window"
 
@@ -48,8 +50,8 @@ class Wrapper(Recommender):
     def _predict(self, rows: pd.DataFrame) -> np.ndarray:
         return self.model_.predict(rows)
 
-    def _fit_copy(self, model: Any, train: Dataset) -> None:
-        self.model_ = as_recommender(fresh_copy(model)).fit(train, self.history_.now)
+    def _fit_copy(self, model: Any, train: Dataset, now: pd.Timestamp | None = None) -> None:
+        self.model_ = as_recommender(fresh_copy(model)).fit(train, now or self.history_.now)
 
 
 class Windowed(Wrapper):
@@ -75,6 +77,57 @@ class Windowed(Wrapper):
         if not len(recent):
             raise NotApplicable(f"No training row falls within the {TRAIN_WINDOW} of {self.train_window}.")
         self._fit_copy(self.model, recent)
+
+
+class Stale(Wrapper):
+    """`model` as it was fitted `by` before `now`, and never since.
+
+    The folds, users, candidates and targets stay the same, so its results pair with those of `model`.
+    Where a model is given its users' newer rows, as under `next_event`, it gets all those since its own fit.
+
+    >>> import tarslib as tl
+    >>> data = tl.load("movielens-sample")
+    >>> Stale(tl.models.Popularity(), by="21 days").fit(data.before("2009-01-22"), "2009-01-22").fitted_at_
+    Timestamp('2009-01-01 00:00:00+0000', tz='UTC')
+    """
+
+    def __init__(self, model: Any, by: Duration) -> None:
+        self.model = model
+        self.by = by
+
+    def _fit(self, history: History) -> None:
+        days = in_finite_days(self.by, "by")
+        if days >= (history.now - history.all_rows.start) / DAY:
+            raise NotApplicable(f"There is no training row from {self.by} before {show_time(history.now)}.")
+        self.fitted_at_ = history.now - (days * DAY).round("us")
+        self._fit_copy(self.model, history.all_rows.before(self.fitted_at_), self.fitted_at_)
+
+    def scorer(self, items: pd.Index) -> Scorer:
+        """The old model's scorer. Queries that bring newer rows also get those that the old fit missed."""
+        score = self.model_.scorer(items)
+        rows = self.history_.all_rows.interactions
+        missed = rows[rows["time"] >= self.fitted_at_]
+
+        def score_with_missed_rows(queries: Queries) -> np.ndarray | Product:
+            if not (queries.is_live and self.uses_newer_rows):
+                return score(queries)
+            newer = missed[among(missed["user"], queries.users)]
+            if len(queries.rows):
+                newer = pd.concat([newer, queries.rows]).sort_values("time", kind="stable")
+            return score(Queries.of(queries.users, queries.times, newer))
+
+        return score_with_missed_rows
+
+
+def with_seed(model: Any, seed: int) -> Any:
+    """The model with `seed` for each parameter called seed or random_state, in inner models too."""
+    changes = {}
+    for name, value in arguments_of(model).items():
+        if name in ("seed", "random_state"):
+            changes[name] = seed
+        elif hasattr(value, "fit") and not isinstance(value, type):
+            changes[name] = with_seed(value, seed)
+    return with_parameters(model, changes) if changes else model
 
 
 def with_parameters(model: Any, parameters: dict[str, Any]) -> Any:

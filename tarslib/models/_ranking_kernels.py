@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tarslib.core.kernels import kernel
+from tarslib.models.offer import Offer
 
 _STRIDE = 64
 
@@ -75,22 +76,22 @@ def offer_items(
     first_item: int,
     user_keys: np.ndarray,
     item_keys: np.ndarray,
-    next_hidden: np.ndarray,
-    hidden_stops: np.ndarray,
-    hidden: np.ndarray,
+    offer: Offer,
+    next_taken: np.ndarray,
     heaps: Heaps,
 ) -> bool:
     """Offer the items from `first_item` on to each query's heap. Returns whether a score was NaN.
 
-    Items must come in rising order over the calls, as `next_hidden` walks along each query's hidden items.
+    Items must come in rising order over the calls, as `next_taken` walks along each user's taken items.
     """
     found = np.empty(_STRIDE, np.uint32)
     for query in range(len(scores)):
         best = heaps.scores[query]
         keys = heaps.keys[query]
         items = heaps.items[query]
-        position = next_hidden[query]
-        row = scores[query]
+        position = next_taken[query]
+        last_taken = offer.stop[query]
+        row = scores[query, : max(offer.n_offered[query] - first_item, 0)]
         for first in range(0, len(row), _STRIDE):
             # Most strides hold nothing good enough. This test vectorises, given a fixed length and
             # unsigned indices.
@@ -108,16 +109,17 @@ def offer_items(
             for index in range(n_found):
                 score = row[found[index]]
                 item = first_item + found[index]
-                while position < hidden_stops[query] and hidden[position] < item:
+                while position < last_taken and offer.item[position] < item:
                     position += 1
-                if position < hidden_stops[query] and hidden[position] == item:
+                is_taken = position < last_taken and offer.item[position] == item
+                if is_taken and offer.since[position] < offer.n_rows_seen[query]:
                     continue
                 if np.isnan(score):
                     return True
                 key = pair_hash(user_keys[query], item_keys[item])
                 if score > -np.inf and _beats(score, key, best[0], keys[0]):
                     _replace_worst(best, keys, items, len(items), score, key, item)
-        next_hidden[query] = position
+        next_taken[query] = position
     return False
 
 
@@ -141,17 +143,19 @@ def rank_targets(
     scores: np.ndarray,
     user_keys: np.ndarray,
     item_keys: np.ndarray,
-    hidden_starts: np.ndarray,
-    hidden: np.ndarray,
+    offer: Offer,
     target_starts: np.ndarray,
     targets: np.ndarray,
     ranks: np.ndarray,
 ) -> None:
     """Each target's place in its query's whole list: one more than the number of items that beat it."""
     for query in range(start, stop):
-        row = scores[query]
+        row = scores[query, : offer.n_offered[query]]
         user_key = user_keys[query]
         for slot in range(target_starts[query], target_starts[query + 1]):
+            if targets[slot] >= len(row) or row[targets[slot]] == -np.inf:
+                ranks[slot] = np.inf
+                continue
             score = row[targets[slot]]
             key = pair_hash(user_key, item_keys[targets[slot]])
             n_better = n_tied = 0
@@ -161,8 +165,9 @@ def rank_targets(
             if n_tied > 1:
                 for item in range(len(row)):
                     n_better += (row[item] == score) & (pair_hash(user_key, item_keys[item]) > key)
-            for position in range(hidden_starts[query], hidden_starts[query + 1]):
-                item = hidden[position]
-                if row[item] >= score:
+            for position in range(offer.start[query], offer.stop[query]):
+                item = offer.item[position]
+                is_hidden = item < len(row) and offer.since[position] < offer.n_rows_seen[query]
+                if is_hidden and row[item] >= score:
                     n_better -= _beats(row[item], pair_hash(user_key, item_keys[item]), score, key)
-            ranks[slot] = n_better + 1 if score > -np.inf else np.inf
+            ranks[slot] = n_better + 1

@@ -13,10 +13,12 @@ from tarslib.core.ids import as_ids
 from tarslib.core.times import Moment, as_time
 from tarslib.data.dataset import Dataset, as_queries
 from tarslib.models.history import History
+from tarslib.models.offer import Offer
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer, rank
 
 _USERS_PER_BLOCK_OF_PAIRS = 64
+_QUERIES_PER_BLOCK_OF_PAIRS = 1024
 
 
 class Recommender(BaseEstimator):
@@ -85,10 +87,19 @@ class Recommender(BaseEstimator):
         queries = Queries.of(users, self._time_or_now(time))
         return np.asarray(self.scorer(items)(queries))
 
-    def predict(self, frame: pd.DataFrame | Dataset) -> np.ndarray:
-        """For rows of user, item and time: ratings within the training scale, or scores if it only ranks."""
+    def predict(
+        self, frame: pd.DataFrame | Dataset, history: pd.DataFrame | Dataset | None = None
+    ) -> np.ndarray:
+        """For rows of user, item and time: ratings within the training scale, or scores if it only ranks.
+
+        history: the users' rows since the fit. Each prediction follows its own user's earlier ones.
+        """
         self._check_keeps_our("score_items")
-        scores = self._predict(self._rows_of(frame))
+        rows = self._rows_of(frame)
+        if history is not None and self.uses_newer_rows:
+            scores = self._predict_after(rows, self.history_.rows_since_the_fit(history))
+        else:
+            scores = self._predict(rows)
         n_missing = np.isnan(scores).sum()
         if n_missing:
             raise ValueError(f"{self._name} scored {n_missing:,} rows as NaN.")
@@ -125,8 +136,8 @@ class Recommender(BaseEstimator):
             raise ValueError("items is empty, so there is nothing to recommend.")
         if repeats is None:
             repeats = known.has_repeats
-        taken = None if repeats else known.train.interactions
-        ranking = rank(self.scorer(items), queries, items, n, taken=taken, seed=seed)
+        offer = Offer.of(queries, items, taken=None if repeats else known.train.interactions)
+        ranking = rank(self.scorer(items), queries, items, offer, n, seed=seed)
         query, place = np.nonzero(ranking.top >= 0)
         return pd.DataFrame(
             {
@@ -177,6 +188,23 @@ class Recommender(BaseEstimator):
             item, items = pd.factorize(all_items[positions])
             table = np.asarray(self.scorer(items)(Queries.of(users, time)))
             scores[positions] = table[user, item]
+        return scores
+
+    def _predict_after(self, rows: pd.DataFrame, newer: pd.DataFrame) -> np.ndarray:
+        """Like `_predict`, with each row as a query that sees its user's earlier `newer` rows."""
+        scores = np.empty(len(rows))
+        users = as_ids(rows["user"])
+        all_items = as_ids(rows["item"])
+        times = pd.DatetimeIndex(rows["time"], tz="UTC")
+        if (times < self.history_.now).any():
+            raise ValueError("With a history, the rows to predict cannot be earlier than the model's now.")
+        order = np.lexsort((times, pd.factorize(users)[0]))
+        queries = Queries.of(users[order], times[order], newer)
+        for start in range(0, len(rows), _QUERIES_PER_BLOCK_OF_PAIRS):
+            block = slice(start, start + _QUERIES_PER_BLOCK_OF_PAIRS)
+            item, items = pd.factorize(all_items[order[block]])
+            table = np.asarray(self.scorer(items)(queries[block]))
+            scores[order[block]] = table[np.arange(len(item)), item]
         return scores
 
     def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from tarslib.core.ids import as_ids, encode, locate
-from tarslib.core.times import DAY, show_time
+from tarslib.core.times import DAY, SECOND, show_time
 from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.models.queries import Queries
 
@@ -99,20 +99,22 @@ class History:
                 f"time ({show_time(time)}) is before now ({show_time(self.now)}), so the model has seen its "
                 "future. Fit the model at that time instead."
             )
-        rows = None
+        rows = None if newer is None else self.rows_since_the_fit(newer)
         everyone = self.users
-        if newer is not None and len(newer):
-            newer = newer if isinstance(newer, Dataset) else Dataset(newer, name="history")
-            rows = self._not_in_training(newer)
-            everyone = everyone.append(newer.users[self.user_codes(newer.users) < 0])
-            time = time or max(newer.end, self.now)
+        if rows is not None and len(rows):
+            newer_users = pd.Index(rows["user"].unique())
+            everyone = everyone.append(newer_users[self.user_codes(newer_users) < 0])
+            time = time or max(rows["time"].max() + SECOND, self.now)
         time = time or self.now
         users = everyone if users is None else as_ids(users).unique()
         locate(users, everyone, "user")  # refuses misspelt ids
         return Queries.of(users, time, rows), time
 
-    def _not_in_training(self, newer: Dataset) -> pd.DataFrame:
-        """People pass their whole log as the history, and no row must count twice."""
+    def rows_since_the_fit(self, given: pd.DataFrame | Dataset) -> pd.DataFrame:
+        """The given rows in order of time, without any training row: people pass their whole log."""
+        if not len(given):
+            return self.all_rows.interactions.iloc[:0]
+        newer = given if isinstance(given, Dataset) else Dataset(given, name="history")
         if self.train.has_ratings and not newer.has_ratings:
             raise ValueError("The model was fitted on ratings, so the rows of history need ratings too.")
         rows = newer.interactions

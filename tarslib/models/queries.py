@@ -67,10 +67,6 @@ class Queries:
             self.users[block], self.times[block], rows, starts - first, stops - first, self.is_live
         )
 
-    def visible_rows(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each pair of a query and a row that it may see, as positions in the queries and in `rows`."""
-        return spell_out(self.starts, self.stops)
-
 
 def spell_out(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For every number in these ranges: which range it is from, and the number.

@@ -1,4 +1,4 @@
-"""From scores to ranked lists. Hiding items and breaking ties happen here and nowhere else."""
+"""From scores to ranked lists. Lists follow an `Offer`, and ties are broken, here and nowhere else."""
 
 import math
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from tarslib.core.ids import id_hashes
 from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.core.progress import progress
 from tarslib.models._ranking_kernels import Heaps, offer_items, rank_targets, sort_heaps, uniform_draws
+from tarslib.models.offer import Offer
 from tarslib.models.queries import Queries
 
 _SCORES_PER_BLOCK = 2**25
@@ -53,9 +54,9 @@ def rank(
     score: Scorer,
     queries: Queries,
     candidates: pd.Index,
+    offer: Offer,
     n: int,
     *,
-    taken: pd.DataFrame | None,
     targets: pd.DataFrame | None = None,
     seed: int = 0,
     block_size: int | None = None,
@@ -63,8 +64,7 @@ def rank(
     """The best `n` candidates for each query. Memory is needed for one block of queries at a time.
 
     score: gives the candidates' scores. An item with a score of minus infinity is never listed.
-    taken: the training rows. A list holds no item that its user has in these, or in the query's newer rows.
-        With None, lists may hold the user's own items.
+    offer: which of the candidates each query may get.
     targets: distinct rows of `query` (a position) and `item`, whose place in the whole list is wanted. None
         may be a hidden item. Each costs a pass over the candidates.
     seed: settles ties.
@@ -74,7 +74,6 @@ def rank(
     check_memory(20 * len(queries) * n, f"{n:,} items for {len(queries):,} lists", "Ask for shorter lists.")
     user_keys = seeded_hashes(queries.users, seed, "ties")
     item_keys = id_hashes(candidates)
-    hidden_items = _hidden_items(taken, queries.users.unique(), candidates)
     wanted = _target_matrix(targets, len(queries), candidates)
     block_size = block_size or _block_size(score, queries, len(candidates), needs_all_scores=wanted.nnz > 0)
 
@@ -87,7 +86,7 @@ def rank(
         scores = score(asked)
         if wanted.nnz or not isinstance(scores, Product):
             scores = _as_floats(scores, (len(asked), len(candidates)))
-        block = _Block(scores, user_keys[part], item_keys, hidden_items(asked))
+        block = _Block(scores, user_keys[part], item_keys, offer.to_some(part))
         block.fill_lists(top[part], top_scores[part])
         if wanted.nnz:
             block_targets = wanted[part]
@@ -99,7 +98,8 @@ def rank(
 def seeded_hashes(users: pd.Index, seed: int, purpose: str) -> np.ndarray:
     """Users' hashes under a seed. Each purpose has its own, so that draws and ties are independent."""
     check_seed(seed)
-    return id_hashes(users) ^ id_hashes(pd.Index([f"{purpose} {seed}"]))
+    position, distinct_users = pd.factorize(users)
+    return id_hashes(distinct_users)[position] ^ id_hashes(pd.Index([f"{purpose} {seed}"]))
 
 
 def pair_draws(user_keys: np.ndarray, item_keys: np.ndarray) -> np.ndarray:
@@ -111,12 +111,12 @@ def pair_draws(user_keys: np.ndarray, item_keys: np.ndarray) -> np.ndarray:
 
 @dataclass
 class _Block:
-    """The scores of some queries, the keys that break their ties, and the items that each must not get."""
+    """The scores of some queries, the keys that break their ties, and the items that each may get."""
 
     scores: np.ndarray | Product
     user_keys: np.ndarray
     item_keys: np.ndarray
-    hidden: sparse.csr_array
+    offer: Offer
 
     def fill_lists(self, top: np.ndarray, top_scores: np.ndarray) -> None:
         def fill(start: int, stop: int) -> None:
@@ -138,22 +138,21 @@ class _Block:
     def ranks_of(self, targets: sparse.csr_array) -> np.ndarray:
         ranks = np.empty(targets.nnz)
         keys = (self.user_keys, self.item_keys)
-        hidden = (self.hidden.indptr, self.hidden.indices)
         wanted = (targets.indptr, targets.indices)
-        in_threads(rank_targets, len(self.user_keys), self.scores, *keys, *hidden, *wanted, ranks)
+        in_threads(rank_targets, len(self.user_keys), self.scores, *keys, self.offer, *wanted, ranks)
         return ranks
 
     def _best(self, queries: slice, n: int) -> Heaps:
         """The `n` best items of these queries, best first."""
         user_keys = self.user_keys[queries]
-        next_hidden = self.hidden.indptr[:-1][queries].copy()
-        hidden = (next_hidden, self.hidden.indptr[1:][queries], self.hidden.indices)
+        offer = self.offer.to_some(queries)
+        next_taken = offer.start.copy()
         step = _TILE_ITEMS if isinstance(self.scores, Product) else len(self.item_keys)
         for first in range(0, len(self.item_keys), step):
             tile = self._tile(queries, slice(first, first + step))
             if first == 0:
                 heaps = _empty_heaps((len(user_keys), n), tile.dtype)
-            found_nan = offer_items(tile, first, user_keys, self.item_keys, *hidden, heaps)
+            found_nan = offer_items(tile, first, user_keys, self.item_keys, offer, next_taken, heaps)
             if found_nan:
                 raise ValueError("score_items returned NaN. Give unknown users and items a score, such as 0.")
         sort_heaps(heaps)
@@ -185,40 +184,12 @@ def _as_floats(scores: np.ndarray | Product, shape: tuple[int, int]) -> np.ndarr
     return np.require(scores, dtype, ["C", "W"])
 
 
-def _hidden_items(
-    taken: pd.DataFrame | None, users: pd.Index, candidates: pd.Index
-) -> Callable[[Queries], sparse.csr_array]:
-    """A function from queries to a queries-by-candidates matrix of what their users already have."""
-    if taken is None:
-        return lambda queries: sparse.csr_array((len(queries), len(candidates)), dtype=bool)
-    user = users.get_indexer(taken["user"])
-    item = candidates.get_indexer(taken["item"])
-    trained = _matrix(np.ones(len(taken), bool), user, item, (len(users), len(candidates)))
-
-    def hidden(queries: Queries) -> sparse.csr_array:
-        before_the_fit = trained[users.get_indexer(queries.users)]
-        if queries.rows.empty:
-            return before_the_fit
-        query, row = queries.visible_rows()
-        item = candidates.get_indexer(queries.rows["item"])[row]
-        return before_the_fit + _matrix(np.ones(len(query), bool), query, item, before_the_fit.shape)
-
-    return hidden
-
-
 def _target_matrix(targets: pd.DataFrame | None, n_queries: int, candidates: pd.Index) -> sparse.csr_array:
     """Queries by candidates, holding each target's position in `targets`."""
     shape = (n_queries, len(candidates))
     if targets is None:
         return sparse.csr_array(shape, dtype=int)
     item = candidates.get_indexer(targets["item"])
-    return _matrix(np.arange(len(targets)), targets["query"].to_numpy(), item, shape)
-
-
-def _matrix(
-    values: np.ndarray, rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]
-) -> sparse.csr_array:
-    """A sparse matrix of the values whose row and column are both known."""
-    known = (rows >= 0) & (columns >= 0)
-    places = (rows[known].astype(np.int32), columns[known].astype(np.int32))
-    return sparse.csr_array((values[known], places), shape=shape)
+    offered = np.flatnonzero(item >= 0)
+    places = (targets["query"].to_numpy(np.int32)[offered], item[offered].astype(np.int32))
+    return sparse.csr_array((offered, places), shape=shape)

@@ -1,6 +1,6 @@
 """Figures that several notebooks share, and the look that all of them share."""
 
-from tarslib.plots.comparisons import by_metric, differences, lines, per_fold, scores
+from tarslib.plots.comparisons import by_metric, differences, lines, per_fold, scores, staleness
 from tarslib.plots.explorer import explore
 from tarslib.plots.style import (
     BLACK,
@@ -42,6 +42,7 @@ __all__ = [
     "panels",
     "per_fold",
     "scores",
+    "staleness",
     "timeline",
     "use_style",
     "windows",

@@ -1,6 +1,6 @@
 """Figures that compare models. Each draws the values and the intervals of a table of `Results`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -79,6 +79,31 @@ def per_fold(results: Results, metrics: Sequence[str] | None = None, *, alpha: f
     table = _only(results.fold_intervals(alpha=alpha), metrics)
     places, _ = pd.factorize(table["fold"])
     return by_metric(table.assign(fold=(places + 1).astype(str)), "fold")
+
+
+def staleness(curves: pd.DataFrame | Mapping[str, pd.DataFrame]) -> Figure:
+    """Accuracy against the model's age: a table of `tl.staleness`, or several by the models' names.
+
+    >>> import tarslib as tl
+    >>> folds = tl.splits.rolling(tl.load("groceries"), "2017-11-01", days=7, n_folds=2)
+    >>> curve = tl.staleness(tl.models.BuyAgain(), folds, ["7 days", "28 days"])
+    >>> staleness({"BuyAgain": curve}).axes[0].lines[0].get_xdata().tolist()
+    [0.0, 7.0, 28.0]
+    """
+    if isinstance(curves, pd.DataFrame):
+        curves = {"the model": curves}
+    parts = []
+    for name, curve in curves.items():
+        fresh = curve["baseline_mean"].iloc[0]
+        parts.append(curve.head(1).assign(model=name, days=0.0, mean=fresh, low=fresh, high=fresh))
+        parts.append(curve.assign(model=name, low=fresh + curve["low"], high=fresh + curve["high"]))
+    table = pd.concat(parts, ignore_index=True)
+    figure, [ax] = panels(height=3.7)
+    lines(table, "days", ax)
+    ax.set(xlabel="age of the model (days)", ylabel=metric_name(table["metric"].iloc[0]))
+    legend_below(figure, columns=4)
+    _add_note(figure, f"{_interval_note(table)} They are of the change from the fresh model.")
+    return figure
 
 
 def by_metric(table: pd.DataFrame, x: str, y: str = "mean") -> Figure:

@@ -34,6 +34,13 @@ _FAMILIES = {
     "s": {"Bias": SKY, "TA Bias": RED, "MF": INDIGO, "TA MF": WINE},
     "D": {"CF": SKY, "CTR": BLUE, "T-CTR": RED, "T-CTR-s": ORANGE, "CE": OLIVE, "Learned drift": GREEN},
     "d": {"T-CTR-s 0.1": SKY, "T-CTR-s 0.5": INDIGO, "T-CTR-s 1": OLIVE},
+    "P": {
+        "BuyAgain": RED,
+        "Markov": BLUE,
+        "SequenceEASE": GREEN,
+        "RP3beta": SKY,
+        "Seasonal Popularity": OLIVE,
+    },
     "^": {"Decay kNN": ORANGE, "Decay EASE": GREEN, "Content Profile": PINK, "TimeRanker": INDIGO},
 }
 _LOOKS = {

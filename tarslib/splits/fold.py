@@ -12,7 +12,7 @@ from tarslib.core.checks import check_choice, check_number
 from tarslib.core.display import facts_html, facts_text, show_share, table_html
 from tarslib.core.ids import among, locate
 from tarslib.core.times import Moment, as_time, show_time
-from tarslib.data.dataset import ONLY_IN_LOG, Dataset, item_table
+from tarslib.data.dataset import ONLY_IN_LOG, Dataset, check_dataset, item_table
 from tarslib.splits.relevance import relevance_threshold
 
 CANDIDATE_RULES = {
@@ -28,12 +28,14 @@ class Fold:
     now: when the model is fitted and ranks. It lies after every training row, and not after the first test
         row unless the two sets overlap in time. By default it is just after the last training row.
     end: where the test window closes, or None if it is open.
-    candidates: which items are ranked, minus the user's own training items. "catalogue" is the training
+    candidates: which items are ranked. "catalogue" is the training
         items, plus those of your item table that are not known to be released after the window. "fold" is
         the training and test items, and "test" the items of any test row. The last two use hindsight.
     min_rating: a test row is relevant from this rating up. By default that is the training median, but
         never the lowest of several values. Without ratings every row is relevant.
     min_train_interactions: test rows of users with fewer training rows are left out, and kept in `left_out`.
+    repeats: whether an item that the user already has is a candidate, and can be a target. By default it
+        is if people come back for the same items in the training rows (`Dataset.has_repeats`).
 
     Item "b" below is known only from test rows, so no model can offer it:
 
@@ -43,6 +45,10 @@ class Fold:
     >>> len(fold.train), len(fold.test), len(fold.left_out), fold.candidate_items.tolist()
     (1, 1, 1, ['a'])
     """
+
+    # Whether lists are made at each event (`next_event`), and not once for each user at `now`.
+    by_event = False
+    _FEWEST_TRAINING_ROWS = 1
 
     def __init__(
         self,
@@ -54,9 +60,11 @@ class Fold:
         min_rating: float | None = None,
         min_train_interactions: int = 1,
         name: str = "fold",
+        repeats: bool | None = None,
     ) -> None:
         check_choice("candidates", candidates, CANDIDATE_RULES)
-        check_number("min_train_interactions", min_train_interactions, 1, whole=True)
+        check_number("min_train_interactions", min_train_interactions, self._FEWEST_TRAINING_ROWS, whole=True)
+        check_choice("repeats", repeats, [None, True, False])
         train, test = as_two_datasets(train, test, name)
         if train.has_ratings != test.has_ratings:
             raise ValueError("Either both the training and the test rows have ratings, or neither.")
@@ -66,6 +74,7 @@ class Fold:
         self.candidates = candidates
         self.min_rating = relevance_threshold(train, min_rating)
         self.min_train_interactions = min_train_interactions
+        self.repeats = train.has_repeats if repeats is None else bool(repeats)
 
         is_tested = has_enough_training(test.interactions, train, min_train_interactions)
         if not is_tested.any():
@@ -93,13 +102,34 @@ class Fold:
         return items.index
 
     @property
+    def candidate_from(self) -> pd.Series:
+        """For each candidate, the time from which it is offered."""
+        return pd.Series(self.now, self.candidate_items, dtype="datetime64[ns, UTC]", name="offered_from")
+
+    @property
     def targets(self) -> pd.DataFrame:
-        """What a ranking should find: the first relevant test row of each pair that is not in training."""
+        """What the lists should find: the relevant test rows, with each item once for a list."""
         rows = self.test.interactions
-        rows = rows[~repeats_training(rows, self.train)]
+        if not self.repeats:
+            rows = rows[~self.is_repeat(rows)]
         if self.min_rating is not None:
             rows = rows[rows["rating"] >= self.min_rating]
-        return rows.drop_duplicates(["user", "item"], ignore_index=True)
+        return rows.drop_duplicates([*self.list_columns, "item"], ignore_index=True)
+
+    @property
+    def list_columns(self) -> list[str]:
+        """The columns that say which list a test row belongs to."""
+        return ["user", "time"] if self.by_event else ["user"]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options as they were settled, for making another fold with the same rules."""
+        names = ("candidates", "min_rating", "min_train_interactions", "repeats")
+        return {name: getattr(self, name) for name in names}
+
+    def is_repeat(self, rows: pd.DataFrame) -> np.ndarray:
+        """Which of these test rows are on an item that the user had when their list was made."""
+        return repeats_training(rows, self.train)
 
     @property
     def leaks(self) -> bool:
@@ -108,7 +138,14 @@ class Fold:
 
     def fingerprint(self) -> str:
         """A digest of the rows and of everything in the protocol that can change a result."""
-        protocol = (str(self.now), str(self.end), self.candidates, self.min_rating)
+        protocol = (
+            str(self.now),
+            str(self.end),
+            self.candidates,
+            self.min_rating,
+            self.repeats,
+            self.by_event,
+        )
         return joblib.hash([self.train.fingerprint(), fingerprint(self.test.interactions), repr(protocol)])
 
     def summary(self) -> dict[str, Any]:
@@ -190,20 +227,18 @@ class Folds(list[Fold]):
 
     def describe(self) -> str:
         """Each distinct protocol in words, and what the rankings of all the folds together cannot find."""
-        sentences = list(dict.fromkeys(_protocol_in_words(fold) for fold in self))
-        rows = [fold.test.interactions for fold in self]
-        in_training = np.concatenate([repeats_training(fold.test.interactions, fold.train) for fold in self])
-        in_window = np.concatenate([part.duplicated(["user", "item"]) for part in rows]) & ~in_training
-        missed = np.concatenate([~among(fold.targets["item"], fold.candidate_items) for fold in self])
-        if in_training.any():
-            share = show_share(in_training.mean())
-            sentences.append(f"{share} of the test rows repeat a training pair, and are no ranking targets.")
-        if in_window.any():
-            share = show_share(in_window.mean())
-            sentences.append(f"{share} of the test rows repeat a new pair, which is one target at most.")
-        if missed.any():
-            share = show_share(missed.mean())
-            sentences.append(f"{share} of the targets are not candidates, so every model misses them.")
+        sentences = list(dict.fromkeys(part for fold in self for part in _protocol_in_words(fold)))
+        lost_rows = [_rows_that_are_no_targets(fold) for fold in self]
+        is_repeat, is_twice = (np.concatenate(part) for part in zip(*lost_rows, strict=True))
+        is_missed = np.concatenate([_is_no_candidate(fold) for fold in self])
+        remarks = [
+            (is_repeat, "{} of the test rows repeat an earlier pair, and are no ranking targets."),
+            (is_twice, "{} of the test rows repeat a pair within their window or event, and count once."),
+            (is_missed, "{} of the targets are not candidates, so every model misses them."),
+        ]
+        for applies, sentence in remarks:
+            if applies.any():
+                sentences.append(sentence.format(show_share(applies.mean())))
         return " ".join(sentences)
 
     def __repr__(self) -> str:
@@ -211,6 +246,25 @@ class Folds(list[Fold]):
 
     def _repr_html_(self) -> str:
         return table_html(f"Folds of {self[0].train.name}", self.table(), self.describe())
+
+
+def rows_around(data: Dataset, cutoff: Moment, end: Moment | None) -> tuple[Dataset, Dataset, pd.Timestamp]:
+    """The rows before `cutoff`, those from then up to `end`, and the cutoff as a time."""
+    check_dataset(data, "A split")
+    now = as_time(cutoff, "cutoff")
+    times = data.interactions["time"]
+    if not times.min() < now <= times.max():
+        raise ValueError(
+            f"The cutoff {show_time(now)} is outside {data.name}, which runs from "
+            f"{show_time(times.min())} to {show_time(times.max())}."
+        )
+    in_window = times >= now
+    if end is not None:
+        end = as_time(end, "end")
+        in_window &= times < end
+        if not in_window.any():
+            raise ValueError(f"The test window from {show_time(now)} to {show_time(end)} is empty.")
+    return data.before(now), data.subset(in_window), now
 
 
 def as_two_datasets(
@@ -240,6 +294,8 @@ def is_in_catalogue(train: Dataset, end: pd.Timestamp | None) -> np.ndarray:
 
 def has_enough_training(rows: pd.DataFrame, train: Dataset, min_train_interactions: int) -> np.ndarray:
     """Which rows are by a user with at least this many training rows."""
+    if min_train_interactions == 0:
+        return np.ones(len(rows), bool)
     counts = train.interactions["user"].value_counts()
     return among(rows["user"], counts.index[counts >= min_train_interactions])
 
@@ -251,16 +307,42 @@ def repeats_training(rows: pd.DataFrame, train: Dataset) -> np.ndarray:
     return pd.MultiIndex.from_frame(rows[pair]).isin(pd.MultiIndex.from_frame(known))
 
 
-def _protocol_in_words(fold: Fold) -> str:
-    users = [
-        *fold.train.hindsight,
-        f"tested from {fold.min_train_interactions} training row(s) up",
-    ]
+def _protocol_in_words(fold: Fold) -> list[str]:
+    tested = f"tested from {fold.min_train_interactions} training row(s) up"
+    if fold.min_train_interactions == 0:
+        tested = "all, also those who are new since the cutoff"
     candidates = CANDIDATE_RULES[fold.candidates]
     if fold.candidates == "catalogue" and not len(fold.train.listed_items):
         candidates = "the training items"
+    elif fold.candidates == "catalogue" and fold.by_event:
+        candidates = "the training items, and those known to be released by the event"
     relevant = "any interaction" if fold.min_rating is None else f"ratings from {fold.min_rating:g} up"
-    return f"Users: {'; '.join(users)}. Candidates: {candidates}. Relevant: {relevant}."
+    sentences = [
+        f"Users: {'; '.join([*fold.train.hindsight, tested])}.",
+        f"Candidates: {candidates}.",
+        f"Relevant: {relevant}.",
+    ]
+    if fold.repeats:
+        sentences.append("Repeats count: a list may hold items that its user already has.")
+    if fold.by_event:
+        sentences.insert(0, "A list is made at each event, from that user's earlier rows.")
+    return sentences
+
+
+def _rows_that_are_no_targets(fold: Fold) -> tuple[np.ndarray, np.ndarray]:
+    """Which test rows are dropped as repeats, and which others come a second time for one list."""
+    rows = fold.test.interactions
+    is_repeat = np.zeros(len(rows), bool) if fold.repeats else fold.is_repeat(rows)
+    is_twice = rows.duplicated([*fold.list_columns, "item"]).to_numpy()
+    return is_repeat, is_twice & ~is_repeat
+
+
+def _is_no_candidate(fold: Fold) -> np.ndarray:
+    targets = fold.targets
+    offered_from = fold.candidate_from.reindex(targets["item"])
+    if fold.by_event:
+        return ~(offered_from.array <= targets["time"].array)
+    return offered_from.isna().to_numpy()
 
 
 def _has_row(items: pd.DataFrame, data: Dataset) -> np.ndarray:

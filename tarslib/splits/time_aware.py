@@ -1,5 +1,6 @@
 """Splits at a moment in time: nothing in training is as late as anything in the test set."""
 
+from collections.abc import Iterable
 from itertools import pairwise
 from typing import Literal
 
@@ -10,7 +11,7 @@ from tarslib.core.checks import check_number, check_positive, check_seed
 from tarslib.core.ids import encode
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import Dataset, check_dataset
-from tarslib.splits.fold import Fold, Folds
+from tarslib.splits.fold import Fold, Folds, rows_around
 from tarslib.splits.relevance import has_five_stars
 
 _CAMPOS_GROUPS = 5
@@ -25,6 +26,7 @@ def cutoff(
     candidates: str = "catalogue",
     min_rating: float | None = None,
     min_train_interactions: int = 1,
+    repeats: bool | None = None,
 ) -> Folds:
     """One fold: train on `time < cutoff`, test on `cutoff <= time < end`.
 
@@ -38,7 +40,7 @@ def cutoff(
     >>> len(fold.test)
     3695
     """
-    return Folds(_fold_at(data, cutoff, end, candidates, min_rating, min_train_interactions))
+    return _folds_of([(data, cutoff, end, None)], candidates, min_rating, min_train_interactions, repeats)
 
 
 def rolling(
@@ -51,6 +53,7 @@ def rolling(
     candidates: str = "catalogue",
     min_rating: float | None = None,
     min_train_interactions: int = 1,
+    repeats: bool | None = None,
 ) -> Folds:
     """Successive cutoffs, each tested up to the next: `months` (six by default) or `days` apart.
 
@@ -76,10 +79,8 @@ def rolling(
         edges = (first + pd.Timedelta(days=days * step) for step in range(n_folds + 1))
     else:
         raise ValueError("Give the step in months or in days, not both.")
-    return Folds(
-        _fold_at(data, now, end, candidates, min_rating, min_train_interactions)
-        for now, end in pairwise(edges)
-    )
+    windows = ((data, now, end, None) for now, end in pairwise(edges))
+    return _folds_of(windows, candidates, min_rating, min_train_interactions, repeats)
 
 
 def campos(
@@ -92,6 +93,7 @@ def campos(
     candidates: str = "test",
     min_rating: float | Literal["auto"] | None = "auto",
     min_train_interactions: int = 1,
+    repeats: bool | None = None,
 ) -> Folds:
     """The protocol of Campos, Díez and Cantador: five overlapping samples of users, and one cutoff.
 
@@ -125,38 +127,26 @@ def campos(
     group = np.full(len(users), -1)
     group[shuffled] = np.arange(len(chosen)) % _CAMPOS_GROUPS
     hindsight = f"the {len(chosen):,} users with the longest span over their whole history"
-    folds = []
+    windows = []
     for omitted in range(_CAMPOS_GROUPS):
         in_sample = (group >= 0) & (group != omitted)
         sample = data.subset(in_sample[user_of_row], hindsight=hindsight)
-        name = f"sample {omitted + 1}"
-        folds.append(_fold_at(sample, cutoff, end, candidates, min_rating, min_train_interactions, name))
-    return Folds(folds)
+        windows.append((sample, cutoff, end, f"sample {omitted + 1}"))
+    return _folds_of(windows, candidates, min_rating, min_train_interactions, repeats)
 
 
-def _fold_at(
-    data: Dataset,
-    cutoff: Moment,
-    end: Moment | None,
+def _folds_of(
+    windows: Iterable[tuple[Dataset, Moment, Moment | None, str | None]],
     candidates: str,
     min_rating: float | None,
     min_train_interactions: int,
-    name: str | None = None,
-) -> Fold:
-    check_dataset(data, "A split")
-    now = as_time(cutoff, "cutoff")
-    times = data.interactions["time"]
-    if not times.min() < now <= times.max():
-        raise ValueError(
-            f"The cutoff {show_time(now)} is outside {data.name}, which runs from "
-            f"{show_time(times.min())} to {show_time(times.max())}."
-        )
-    in_window = times >= now
-    if end is not None:
-        end = as_time(end, "end")
-        in_window &= times < end
-        if not in_window.any():
-            raise ValueError(f"The test window from {show_time(now)} to {show_time(end)} is empty.")
-    train = data.before(now)
-    test = data.subset(in_window)
-    return Fold(train, test, now, end, candidates, min_rating, min_train_interactions, name or show_time(now))
+    repeats: bool | None,
+) -> Folds:
+    """A fold for each data, cutoff, end and name. The first fold settles whether repeats count in all."""
+    folds = []
+    for data, cutoff, end, name in windows:
+        train, test, now = rows_around(data, cutoff, end)
+        options = (candidates, min_rating, min_train_interactions)
+        folds.append(Fold(train, test, now, end, *options, name or show_time(now), repeats))
+        repeats = folds[0].repeats
+    return Folds(folds)

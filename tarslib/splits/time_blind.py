@@ -11,10 +11,11 @@ from tarslib.data.dataset import Dataset, check_dataset
 from tarslib.splits.fold import Fold, Folds
 
 
-def time_ignorant(folds: Fold | Iterable[Fold], seed: int = 0) -> Folds:
+def time_ignorant(folds: Fold | Iterable[Fold], seed: int = 0, *, repeats: bool | None = None) -> Folds:
     """Each fold's twin: the same rows and protocol, dealt at random into parts of the same sizes.
 
     Each user keeps `min_train_interactions` random rows in training, so that no test row is left out.
+    Repeats count as in the fold, unless `repeats` says otherwise.
 
     ::
 
@@ -27,7 +28,7 @@ def time_ignorant(folds: Fold | Iterable[Fold], seed: int = 0) -> Folds:
     (True, True)
     """
     check_seed(seed)
-    return Folds(_twin(fold, np.random.default_rng(seed)) for fold in Folds(folds))
+    return Folds(_twin(fold, np.random.default_rng(seed), repeats) for fold in Folds(folds))
 
 
 def random(
@@ -38,6 +39,7 @@ def random(
     candidates: str = "catalogue",
     min_rating: float | None = None,
     min_train_interactions: int = 1,
+    repeats: bool | None = None,
 ) -> Folds:
     """One fold whose test rows are drawn from all times.
 
@@ -53,7 +55,9 @@ def random(
     check_seed(seed)
     check_number("test_share", test_share, 0, 1)
     is_test = np.random.default_rng(seed).permutation(len(data)) < round(test_share * len(data))
-    return Folds(_fold_of(data, is_test, None, candidates, min_rating, min_train_interactions, "random"))
+    return Folds(
+        _fold_of(data, is_test, None, candidates, min_rating, min_train_interactions, "random", repeats)
+    )
 
 
 def leave_last_out(
@@ -63,6 +67,7 @@ def leave_last_out(
     candidates: str = "catalogue",
     min_rating: float | None = None,
     min_train_interactions: int = 1,
+    repeats: bool | None = None,
 ) -> Folds:
     """One fold that tests each user's last `n` rows. One user's past is then another's future.
 
@@ -83,10 +88,12 @@ def leave_last_out(
     place_from_end = data.interactions.groupby("user")["time"].rank(method="min", ascending=False)
     is_test = (place_from_end <= n).to_numpy()
     name = "leave last out"
-    return Folds(_fold_of(data, is_test, None, candidates, min_rating, min_train_interactions, name))
+    return Folds(_fold_of(data, is_test, None, candidates, min_rating, min_train_interactions, name, repeats))
 
 
-def _twin(fold: Fold, rng: np.random.Generator) -> Fold:
+def _twin(fold: Fold, rng: np.random.Generator, repeats: bool | None) -> Fold:
+    if fold.by_event:
+        raise ValueError("Events have no order once they are shuffled. Make the twin of tl.splits.cutoff.")
     rows = pd.concat([fold.train.interactions, fold.test.interactions])
     data = fold.train.with_rows(rows, items=fold.test.items)
     shuffled_users = data.interactions["user"].take(rng.permutation(len(data)))
@@ -94,7 +101,8 @@ def _twin(fold: Fold, rng: np.random.Generator) -> Fold:
     may_be_tested = shuffled_users.index[place_of_row >= fold.min_train_interactions]
     is_test = data.interactions.index.isin(rng.choice(may_be_tested, len(fold.test), replace=False))
     protocol = (fold.end, fold.candidates, fold.min_rating, fold.min_train_interactions)
-    return _fold_of(data, is_test, *protocol, f"{fold.name}, shuffled")
+    repeats = fold.repeats if repeats is None else repeats
+    return _fold_of(data, is_test, *protocol, f"{fold.name}, shuffled", repeats)
 
 
 def _fold_of(data: Dataset, is_test: np.ndarray, *protocol: Any) -> Fold:

@@ -52,7 +52,7 @@ def test_ranking_metrics_agree_with_trec_eval(data, candidates, whole_list):
 def test_every_metric_on_a_case_worked_by_hand():
     train = [("ann", "a", 0, 4), ("bo", "a", 0, 4), ("bo", "b", 1, 1)]
     test = [("ann", "c", 5, 5), ("ann", "d", 5, 4), ("ann", "a", 6, 4), ("bo", "c", 5, 1), ("cy", "a", 5, 5)]
-    [fold] = tl.splits.cutoff(log_of(train + test), day(3))
+    [fold] = tl.splits.cutoff(log_of(train + test), day(3), repeats=False)
     scores = pd.DataFrame([[9, 3, 2, 1], [9, 3, 2, 1]], ["ann", "bo"], list("abcd"))
     # Ann's list is b, c, d and her targets are c and d. Bo has no target, and Cy is left out.
     # Predictions are clipped to 1..4: Ann's errors are 3, 3 and 0, and Bo's is 1.
@@ -116,7 +116,7 @@ ANCHOR = [(1, 98, 0, 3), (1, 99, 9, 5)]
 
 
 def fold_of(rows, candidates="catalogue"):
-    return tl.splits.cutoff(log_of(rows), day(5), candidates=candidates)[0]
+    return tl.splits.cutoff(log_of(rows), day(5), candidates=candidates, repeats=False)[0]
 
 
 @given(ROWS, st.randoms(use_true_random=False))

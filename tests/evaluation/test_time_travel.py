@@ -23,7 +23,8 @@ def scores(model, fold):
 def test_no_model_travels_in_time(data, name):
     check = tl.check_time_travel(MODELS[name], data, CUTOFF)
     assert check.passed, check
-    assert len(check.table()) == 5 and (check.table()["compared"] > 1000).all()
+    assert len(check.table()) == (10 if MODELS[name].uses_newer_rows else 5)
+    assert (check.table()["compared"] > 1000).all()
 
 
 def test_it_catches_the_first_papers_choice_of_users(data):

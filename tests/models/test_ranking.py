@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from tarslib.core.ids import id_hashes
+from tarslib.models.offer import Offer
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Product, pair_draws, rank, seeded_hashes
 from tests.logs import day
@@ -29,6 +30,10 @@ SCORES = {
 @pytest.fixture(autouse=True, params=[1, 3])
 def n_threads(request, monkeypatch):
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", request.param)
+
+
+def ranked(score, queries, items, n, taken, **options):
+    return rank(score, queries, items, Offer.of(queries, items, taken), n, **options)
 
 
 def pairs(mask):
@@ -72,7 +77,7 @@ def test_lists_and_ranks_equal_a_naive_sort(kind, n):
     is_taken = some_taken(rng)
     targets = pairs((rng.random(SHAPE) < 0.005) & ~is_taken)
     twice = pd.concat([pairs(is_taken)] * 2)
-    found = rank(from_table(scores), QUERIES, ITEMS, n, taken=twice, targets=targets, seed=5, block_size=50)
+    found = ranked(from_table(scores), QUERIES, ITEMS, n, taken=twice, targets=targets, seed=5, block_size=50)
     lists = naive_lists(scores, is_taken, seed=5)
     assert_lists(found, scores, lists)
     places = zip(targets["query"], ITEMS.get_indexer(targets["item"]), strict=True)
@@ -86,9 +91,9 @@ def test_a_product_ranks_as_its_scores_do(whole_list):
     scores = users @ items.T
     is_taken = some_taken(rng)
     options = {"taken": pairs(is_taken), "targets": pairs(~is_taken).head(9) if whole_list else None}
-    found = rank(lambda queries: Product(from_table(users)(queries), items), QUERIES, ITEMS, 20, **options)
+    found = ranked(lambda queries: Product(from_table(users)(queries), items), QUERIES, ITEMS, 20, **options)
     assert_lists(found, scores, naive_lists(scores, is_taken))
-    expected = rank(from_table(scores), QUERIES, ITEMS, 20, **options)
+    expected = ranked(from_table(scores), QUERIES, ITEMS, 20, **options)
     np.testing.assert_array_equal(found.target_ranks, expected.target_ranks)
 
 
@@ -98,21 +103,21 @@ def test_each_query_hides_what_its_user_took_before_it(block_size):
     newer = pd.DataFrame({"user": ["u0", "u1", "u0"], "item": [2098, 2099, 2097], "time": day([1, 1, 2])})
     queries = Queries.of(pd.Index(["u0", "u1", "u0", "u0"]), day([1, 2, 2, 3]), newer)
     score = from_table(SCORES["rising"](None))
-    new_only = rank(score, queries, ITEMS, 1, taken=trained, block_size=block_size)
+    new_only = ranked(score, queries, ITEMS, 1, taken=trained, block_size=block_size)
     assert ITEMS[new_only.top[:, 0]].tolist() == [2098, 2098, 2097, 2096]
-    with_repeats = rank(score, queries, ITEMS, 1, taken=None, block_size=block_size)
+    with_repeats = ranked(score, queries, ITEMS, 1, taken=None, block_size=block_size)
     assert ITEMS[with_repeats.top[:, 0]].tolist() == [2099] * 4
 
 
 def test_a_target_that_is_no_candidate_has_no_rank():
     targets = pd.DataFrame({"query": 0, "item": [7, 2099]})
-    found = rank(from_table(SCORES["rising"](None)), QUERIES, ITEMS, 1, taken=None, targets=targets)
+    found = ranked(from_table(SCORES["rising"](None)), QUERIES, ITEMS, 1, taken=None, targets=targets)
     assert found.target_ranks.tolist() == [np.inf, 1]
 
 
 def test_ties_go_by_seed_user_and_item_and_not_by_position():
     def lists(items, seed):
-        found = rank(from_table(np.ones(SHAPE)), QUERIES, items, 5, taken=None, seed=seed)
+        found = ranked(from_table(np.ones(SHAPE)), QUERIES, items, 5, taken=None, seed=seed)
         return [tuple(items[top]) for top in found.top]
 
     assert lists(ITEMS, 0) == lists(ITEMS[::-1], 0) != lists(ITEMS, 1)
@@ -124,9 +129,9 @@ def test_nan_is_refused_wherever_it_is(item):
     scores = -SCORES["rising"](None)
     scores[-1, item] = np.nan
     with pytest.raises(ValueError, match="NaN"):
-        rank(from_table(scores), QUERIES, ITEMS, 3, taken=None)
+        ranked(from_table(scores), QUERIES, ITEMS, 3, taken=None)
 
 
 def test_a_wrong_shape_is_named():
     with pytest.raises(ValueError, match="queries by items"):
-        rank(lambda queries: np.zeros(len(ITEMS)), QUERIES, ITEMS, 3, taken=None)
+        ranked(lambda queries: np.zeros(len(ITEMS)), QUERIES, ITEMS, 3, taken=None)

@@ -93,9 +93,11 @@ def test_an_item_known_only_from_test_rows_is_hidden_from_models_and_counted_as_
 
 def test_the_caption_gives_the_share_of_repeats():
     rows = [(1, "a", 0), (2, "b", 0), (1, "a", 6), (1, "a", 7), (1, "b", 7), (1, "b", 8), (2, "a", 8)]
-    caption = tl.evaluate(tl.models.Popularity(), tl.splits.cutoff(log_of(rows), day(5))).caption
-    assert "40.0% of the test rows repeat a training pair" in caption
-    assert "20.0% of the test rows repeat a new pair" in caption
+    caption = tl.evaluate(
+        tl.models.Popularity(), tl.splits.cutoff(log_of(rows), day(5), repeats=False)
+    ).caption
+    assert "40.0% of the test rows repeat an earlier pair" in caption
+    assert "20.0% of the test rows repeat a pair within their window" in caption
     assert "every test row" not in caption
 
 
@@ -141,7 +143,7 @@ def test_the_default_now_lies_between_rows_that_are_under_a_second_apart():
 
 def test_repeated_pairs_are_resolved_after_the_split():
     rows = [(1, "a", 0, 5), (1, "a", 1, 0), (1, "a", 6, 5), (1, "b", 6, 0), (1, "b", 7, 4)]
-    [fold] = tl.splits.cutoff(log_of(rows), day(5))
+    [fold] = tl.splits.cutoff(log_of(rows), day(5), repeats=False)
     assert fold.min_rating == 0
     assert fold.targets[["item", "rating"]].to_numpy().tolist() == [["b", 0]]
     assert tl.models.Popularity().fit(fold.train, fold.now).history_.rating.tolist() == [0]
