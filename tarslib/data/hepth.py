@@ -30,16 +30,17 @@ def read_hepth(abstracts: File, citations: File) -> Dataset:
 
 
 def _build(papers: pd.DataFrame, citations: pd.DataFrame) -> Dataset:
-    written = papers["authors"].explode().dropna().rename("author").reset_index()
+    authorships = papers["authors"].explode().dropna().rename("author").reset_index()
     dates = papers["released"]
-    cited = citations.assign(time=dates.reindex(citations["citing"]).array)
-    cited = cited[cited["time"] > dates.reindex(citations["item"]).array]
-    rows = cited.merge(written.rename(columns={"item": "citing"}), on="citing")
+    citations = citations.assign(time=dates.reindex(citations["citing"]).array)
+    cites_earlier_paper = citations["time"] > dates.reindex(citations["item"]).array
+    rows = citations[cites_earlier_paper].merge(authorships.rename(columns={"item": "citing"}), on="citing")
     rows = rows.groupby(["author", "item"], as_index=False)["time"].min()
-    rows = rows.merge(written, on=["author", "item"], how="left_anti")
+    rows = rows.merge(authorships, on=["author", "item"], how="left_anti")  # not the author's own papers
     # Numbered in the order of a hash, so that a number tells nothing of the name.
-    user = pd.factorize(pd.util.hash_array(rows["author"].to_numpy(object)), sort=True)[0] + 1
-    return Dataset(rows[["item", "time"]].assign(user=user), papers.drop(columns="authors"), name="hep-th")
+    hashes = pd.util.hash_array(rows["author"].to_numpy(object))
+    rows["user"] = pd.factorize(hashes, sort=True)[0] + 1
+    return Dataset(rows[["user", "item", "time"]], papers.drop(columns="authors"), name="hep-th")
 
 
 def _citations(file: File) -> pd.DataFrame:
@@ -50,7 +51,8 @@ def _citations(file: File) -> pd.DataFrame:
 
 
 def _papers(file: File) -> pd.DataFrame:
-    records, content = {}, io.BytesIO(file.read())
+    records = {}
+    content = io.BytesIO(file.read())
     with unreadable_as_error(file.name), tarfile.open(fileobj=content) as archive:
         for member in progress(archive, "Reading hep-th"):
             if re.search(r"(^|/)\d{7}\.abs$", member.name) and (record := archive.extractfile(member)):
@@ -58,11 +60,12 @@ def _papers(file: File) -> pd.DataFrame:
         if not records:
             raise ValueError("it holds no abstracts")
     papers = pd.DataFrame.from_dict(records, orient="index").rename_axis("item")
-    middle = pd.to_datetime(papers.index.str[:4] + "15", format="%y%m%d", utc=True).to_series(
-        index=papers.index
-    )
+    # An id starts with the year and month. A stated date far from that month is a misspelt one.
+    mid_month = pd.to_datetime(papers.index.str[:4] + "15", format="%y%m%d", utc=True)
+    mid_month = pd.Series(mid_month, papers.index)
     stated = pd.to_datetime(papers["released"], unit="s", utc=True, errors="coerce")
-    return papers.assign(released=stated.where((stated - middle).abs() <= 25 * DAY, middle))
+    is_believable = (stated - mid_month).abs() <= 25 * DAY
+    return papers.assign(released=stated.where(is_believable, mid_month))
 
 
 def _paper(record: str) -> dict[str, object]:
@@ -82,6 +85,11 @@ def _authors(line: str) -> list[str]:
     while _AFFILIATION.search(line):
         line = _AFFILIATION.sub(",", line)
     line = _ACCENT.sub("", line.partition("(")[0]).lower()
-    names = (re.findall(r"[a-z]+(?:-+[a-z]+)*", name) for name in re.split(r"[,;&]|\band\b", line))
-    names = ([word for word in name if word not in _NOT_NAMES] for name in names)
-    return sorted({f"{name[0][0]} {name[-1].replace('-', '')}" for name in names if len(name) > 1})
+    keys = set()
+    for name in re.split(r"[,;&]|\band\b", line):
+        words = [word for word in re.findall(r"[a-z]+(?:-+[a-z]+)*", name) if word not in _NOT_NAMES]
+        if len(words) > 1:
+            initial = words[0][0]
+            surname = words[-1].replace("-", "")
+            keys.add(f"{initial} {surname}")
+    return sorted(keys)
