@@ -150,7 +150,7 @@ class TrainingPeriod:
         self.first_day = days.min()
         self.span = np.ptp(days) or 1.0
         self.mean_days = np.bincount(history.user, days) / np.bincount(history.user)
-        self.user_days = self._user_day_keys(history.user, days).unique()
+        self.user_days = pd.Index(pd.unique(self._user_day_keys(history.user, days)))
 
     def deviations(self, users: np.ndarray, days: np.ndarray, beta: float) -> np.ndarray:
         """sign(t - t_u) |t - t_u|^beta, divided by span^beta so that it is within -1 and 1 in training.
@@ -164,7 +164,7 @@ class TrainingPeriod:
 
     def day_codes(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
         """Positions in `user_days`, or -1 from `now` on and for a day on which the user rated nothing."""
-        codes = self.user_days.get_indexer(self._user_day_keys(users, days))
+        codes = self.user_days.get_indexer(pd.Index(self._user_day_keys(users, days)))
         return np.where((users >= 0) & (days < 0), codes, -1)
 
     def bin_codes(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
@@ -183,8 +183,8 @@ class TrainingPeriod:
         dates, users = np.divmod(self.user_days.to_numpy(), self.n_users)
         return users, self.now.normalize() + pd.to_timedelta(dates, unit="D")
 
-    def _user_day_keys(self, users: np.ndarray, days: np.ndarray) -> pd.Index:
+    def _user_day_keys(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
         """One number for each pair of a user and a date. Dates count from the date of `now`."""
         time_of_day = (self.now - self.now.normalize()) / DAY
         dates = np.floor(days + (time_of_day + _ROUNDING)).astype(np.int64)
-        return pd.Index(dates * self.n_users + users, copy=False)
+        return dates * self.n_users + users
