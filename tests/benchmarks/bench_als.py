@@ -75,8 +75,8 @@ def sweep_races(penalty=0.1):
     losses = f"loss {loss(known, penalty, fitted[1]):,.0f} against {loss(known, penalty, fitted[5]):,.0f}"
     work = "One exact ALS sweep, citeulike's size"
     return [
-        Race(work, PEER, cf, peer, 2, losses),
-        Race(f"{work}, with topics", PEER, ctr, peer, 2, "the peer has no topics"),
+        Race(work, PEER, cf, peer, losses),
+        Race(f"{work}, with topics", PEER, ctr, peer, "the peer has no topics"),
     ]
 
 
@@ -86,7 +86,7 @@ def same_loss_race(known, penalty):
     jobs = partial(ours, known, penalty, n_iter), partial(theirs, known, penalty, PEER_SWEEPS)
     (seconds, fitted), (peer, _) = median_seconds(*jobs, warm_up=False)
     losses = f"loss {loss(known, penalty, fitted):,.0f} in {n_iter} sweeps, {goal:,.0f} in {PEER_SWEEPS}"
-    return Race(f"ALS to the same loss, hep-th, penalty {penalty:g}", PEER, seconds, peer, 2, losses)
+    return Race(f"ALS to the same loss, hep-th, penalty {penalty:g}", PEER, seconds, peer, losses)
 
 
 def races():

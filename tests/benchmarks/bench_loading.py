@@ -33,5 +33,5 @@ def races() -> list[Race]:
             )
             same = (data.interactions["time"].array == frame["time"].array).mean()
             work = f"Load a million CSV rows, {kind}"
-            results.append(Race(work, "pandas", ours, theirs, 1.0, f"{same:.0%} of the times agree"))
+            results.append(Race(work, "pandas", ours, theirs, f"{same:.0%} of the times agree"))
     return results

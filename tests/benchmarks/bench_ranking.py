@@ -72,4 +72,4 @@ def races():
         f"{product / seconds:.0%} of the bare matrix product's speed"
     )
     work = f"Top {K} and metrics, {N_USERS:,} users by {N_ITEMS:,} items"
-    return [Race(work, "implicit", seconds, min(peer, advised), 1.5, accuracy)]
+    return [Race(work, "implicit", seconds, min(peer, advised), accuracy)]

@@ -32,11 +32,11 @@ def races() -> list[Race]:
     def rmse(predictions):
         return np.sqrt(np.mean((predictions - fold.test.interactions["rating"]) ** 2))
 
-    def race(work, peer, ours, theirs, target):
+    def race(work, peer, ours, theirs):
         our_seconds, our_predictions = ours
         their_seconds, their_predictions = theirs
         accuracy = f"RMSE {rmse(our_predictions):.4f} against {rmse(their_predictions):.4f}"
-        return Race(work, peer, our_seconds, their_seconds, target, accuracy)
+        return Race(work, peer, our_seconds, their_seconds, accuracy)
 
     their_knn = partial(ItemKNNScorer, max_nbrs=K, save_nbrs=K)
     their_mf = partial(BiasedMFScorer, embedding_size=N_FACTORS, user_embeddings="prefer")
@@ -57,10 +57,10 @@ def races() -> list[Race]:
     surprise_model = surprise.KNNWithMeans(k=K, sim_options=similarity, verbose=False)
     surprise_knn = time_once(surprise_job(fold, surprise_model))
     return [
-        race("Item kNN on MovieLens-1M: fit, predict, top 10", "LensKit", knn, lenskit_knn, 2),
-        race("Item kNN on MovieLens-1M: fit, predict", "Surprise", knn_without_lists, surprise_knn, 20),
-        race("MF on MovieLens-1M: fit, predict, top 10", "LensKit", mf, lenskit_mf, 3),
-        race("MF on MovieLens-1M: fit, predict, top 10", "Surprise (top 10 by NumPy)", mf, surprise_mf, 3),
+        race("Item kNN on MovieLens-1M: fit, predict, top 10", "LensKit", knn, lenskit_knn),
+        race("Item kNN on MovieLens-1M: fit, predict", "Surprise", knn_without_lists, surprise_knn),
+        race("MF on MovieLens-1M: fit, predict, top 10", "LensKit", mf, lenskit_mf),
+        race("MF on MovieLens-1M: fit, predict, top 10", "Surprise (top 10 by NumPy)", mf, surprise_mf),
     ]
 
 

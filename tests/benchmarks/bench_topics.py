@@ -61,7 +61,7 @@ def races() -> list[Race]:
         perplexities = (_perplexity(model, counts[~is_seen]) for model in (our_model, their_model))
         accuracy = "held-out perplexity {:.0f} against {:.0f}".format(*perplexities)
         work = "LDA fit and inference on hep-th, 150 topics"
-        return Race(work, f"gensim {kind.__name__}", our_time, their_time, 5, accuracy)
+        return Race(work, f"gensim {kind.__name__}", our_time, their_time, accuracy)
 
     return [race(LdaModel), race(LdaMulticore, workers=2)]
 

@@ -9,7 +9,9 @@ import tarslib as tl
 from tarslib.models.text import memo
 from tests.benchmarks.harness import median_seconds
 
-MODELS = sorted(name for name in tl.models.__all__ if name != "Recommender" and name[0].isupper())
+MODELS = sorted(
+    name for name in tl.models.__all__ if name not in ("Adapter", "Recommender") and name[0].isupper()
+)
 # Cutoffs that no default was chosen on.
 LOGS = {"ml-100k": "1998-03-01", "ml-1m": "2001-01-01", "hep-th": "2002-01-01"}
 

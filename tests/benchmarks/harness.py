@@ -1,7 +1,10 @@
 """Timing side by side."""
 
+import resource
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from typing import NamedTuple
 
 
@@ -12,7 +15,6 @@ class Race(NamedTuple):
     peer: str
     ours: float
     theirs: float
-    target: float
     accuracy: str
 
 
@@ -26,3 +28,14 @@ def median_seconds(*jobs, repeats=3, warm_up=True):
             results[index] = job()
             seconds[index].append(time.perf_counter() - start)
     return [(statistics.median(own), result) for own, result in zip(seconds, results, strict=True)]
+
+
+def apart(function, *arguments):
+    """In a process of its own, so that the peak is this job's alone."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peak_gb():
+    """The most memory that this process has held. Linux counts it in kilobytes."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9

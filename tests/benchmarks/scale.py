@@ -1,17 +1,15 @@
 """Processor time, summed over threads, and peak memory at the usual size and at ten times it."""
 
 import pickle
-import resource
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 import tarslib as tl
+from tests.benchmarks.harness import apart, peak_gb
 
 RATING_MODELS = [
     "KNN",
@@ -58,14 +56,7 @@ def measure(name, path):
         model.fit(data, now=data.end).recommend(data.users[:N_LISTS])
     except tl.NotApplicable:
         return f"refused in {time.process_time() - start:.0f} s"
-    kilobytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss  # as Linux counts
-    return f"{time.process_time() - start:.1f} s, {kilobytes * 1024 / 1e9:.1f} GB"
-
-
-def apart(function, *arguments):
-    """In a process of its own, so that the peak is this job's alone."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
+    return f"{time.process_time() - start:.1f} s, {peak_gb():.1f} GB"
 
 
 def table():

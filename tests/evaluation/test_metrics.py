@@ -49,10 +49,15 @@ def test_ranking_metrics_agree_with_trec_eval(data, candidates, whole_list):
         assert results.table().at["Lookup", ours] == pytest.approx(expected[theirs].mean(), abs=1e-9)
 
 
+def listed(rows):
+    """A log with an item table that lists every item, so that all of them are candidates."""
+    return log_of(rows, pd.DataFrame({"item": sorted({row[1] for row in rows}, key=str), "title": "x"}))
+
+
 def test_every_metric_on_a_case_worked_by_hand():
     train = [("ann", "a", 0, 4), ("bo", "a", 0, 4), ("bo", "b", 1, 1)]
     test = [("ann", "c", 5, 5), ("ann", "d", 5, 4), ("ann", "a", 6, 4), ("bo", "c", 5, 1), ("cy", "a", 5, 5)]
-    [fold] = tl.splits.cutoff(log_of(train + test), day(3), repeats=False)
+    [fold] = tl.splits.cutoff(listed(train + test), day(3), repeats=False)
     scores = pd.DataFrame([[9, 3, 2, 1], [9, 3, 2, 1]], ["ann", "bo"], list("abcd"))
     # Ann's list is b, c, d and her targets are c and d. Bo has no target, and Cy is left out.
     # Predictions are clipped to 1..4: Ann's errors are 3, 3 and 0, and Bo's is 1.
@@ -116,7 +121,7 @@ ANCHOR = [(1, 98, 0, 3), (1, 99, 9, 5)]
 
 
 def fold_of(rows, candidates="catalogue"):
-    return tl.splits.cutoff(log_of(rows), day(5), candidates=candidates, repeats=False)[0]
+    return tl.splits.cutoff(listed(rows), day(5), candidates=candidates, repeats=False)[0]
 
 
 @given(ROWS, st.randoms(use_true_random=False))
@@ -152,7 +157,7 @@ def test_top_lists_and_whole_lists_give_the_same_values(rows, k, seed):
 def crowd():
     """3,000 users, each with one training item and the item with the lowest id as their one target."""
     rows = [(user, 2 + user % 20, 0) for user in range(3000)] + [(user, 1, 9) for user in range(3000)]
-    return tl.splits.cutoff(log_of(rows), day(5))
+    return tl.splits.cutoff(listed(rows), day(5))
 
 
 @given(seed=st.integers(0, 10**6), k=st.integers(1, 19), level=st.floats(-1e9, 1e9))

@@ -29,8 +29,10 @@ def test_python_blocks_run_in_order(page, tmp_path, monkeypatch, real_data):
     script = ""
     for block in blocks(page, "python"):  # at the page's own line numbers, for the traceback
         script += "\n" * (block.string.count("\n", 0, block.start(1)) - script.count("\n")) + block[1]
-    for name in set(re.findall(r"^[^#\n]*load\(\"(ml-[\w-]+|hep-th)\"", script, re.M)):
+    for name in set(re.findall(r"^[^#\n]*load\(\"(ml-[\w-]+)\"", script, re.M)):
         real_data(name)  # skips, where the page would download
+    if "import implicit" in script:
+        pytest.importorskip("implicit")
     monkeypatch.chdir(tmp_path)
     (tmp_path / f"{page.name}.py").write_text(script, "utf-8")
     runpy.run_path(f"{page.name}.py")
