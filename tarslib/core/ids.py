@@ -42,6 +42,16 @@ def id_hashes(ids: pd.Index) -> np.ndarray:
     return pd.util.hash_array(ids.astype(str).to_numpy(object), categorize=False)
 
 
+def pairs_among(rows: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
+    """Which of `rows` have a (user, item) pair that is also in `others`."""
+    user, users = pd.factorize(rows["user"])
+    item, items = pd.factorize(rows["item"])
+    other_user = users.get_indexer(others["user"])
+    other_item = items.get_indexer(others["item"][other_user >= 0])
+    other_pairs = (other_user[other_user >= 0] * len(items) + other_item)[other_item >= 0]
+    return np.isin(user * len(items) + item, other_pairs)
+
+
 def locate(ids: Any, known: pd.Index, kind: str) -> np.ndarray:
     """Positions in `known`, or -1. An id that misses only by its type or padding is an error."""
     ids = as_ids(ids)
@@ -49,7 +59,8 @@ def locate(ids: Any, known: pd.Index, kind: str) -> np.ndarray:
     unknown = ids[positions < 0].unique()
     if unknown.hasnans:
         raise ValueError(f"One of the {kind} ids is missing (empty or NaN).")
-    if len(unknown):
+    are_whole_numbers = unknown.dtype == known.dtype == np.int64
+    if len(unknown) and not are_whole_numbers:
         _refuse_near_misses(unknown, known, kind)
     return positions
 

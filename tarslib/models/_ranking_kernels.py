@@ -82,16 +82,17 @@ def offer_items(
 ) -> bool:
     """Offer the items from `first_item` on to each query's heap. Returns whether a score was NaN.
 
-    Items must come in rising order over the calls, as `next_taken` walks along each user's taken items.
+    `scores` has a row for each query, or one for all. Items must come in rising order over the calls,
+    as `next_taken` walks along each user's taken items.
     """
     found = np.empty(_STRIDE, np.uint32)
-    for query in range(len(scores)):
+    for query in range(len(user_keys)):
         best = heaps.scores[query]
         keys = heaps.keys[query]
         items = heaps.items[query]
         position = next_taken[query]
         last_taken = offer.stop[query]
-        row = scores[query, : max(offer.n_offered[query] - first_item, 0)]
+        row = scores[query % len(scores), : max(offer.n_offered[query] - first_item, 0)]
         for first in range(0, len(row), _STRIDE):
             # Most strides hold nothing good enough. This test vectorises, given a fixed length and
             # unsigned indices.
@@ -150,7 +151,7 @@ def rank_targets(
 ) -> None:
     """Each target's place in its query's whole list: one more than the number of items that beat it."""
     for query in range(start, stop):
-        row = scores[query, : offer.n_offered[query]]
+        row = scores[query % len(scores), : offer.n_offered[query]]
         user_key = user_keys[query]
         for slot in range(target_starts[query], target_starts[query + 1]):
             if targets[slot] >= len(row) or row[targets[slot]] == -np.inf:

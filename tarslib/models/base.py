@@ -85,7 +85,7 @@ class Recommender(BaseEstimator):
         what = f"A {len(users):,} by {len(items):,} array of scores"
         check_memory(8 * len(users) * len(items), what, "Use recommend, or score fewer users at a time.")
         queries = Queries.of(users, self._time_or_now(time))
-        return np.asarray(self.scorer(items)(queries))
+        return np.require(self.scorer(items)(queries), requirements=["WRITEABLE", "ENSUREARRAY"])
 
     def predict(
         self, frame: pd.DataFrame | Dataset, history: pd.DataFrame | Dataset | None = None

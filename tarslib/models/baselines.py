@@ -8,9 +8,9 @@ from tarslib.core.ids import as_ids, id_hashes
 from tarslib.core.times import Duration
 from tarslib.models.base import Recommender
 from tarslib.models.history import History, lookup
+from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer, pair_draws, seeded_hashes
 from tarslib.models.recency import half_life_days, halved, show_half_life
-from tarslib.models.vectors import DotProductModel
 
 
 class Random(Recommender):
@@ -65,7 +65,7 @@ class Random(Recommender):
         return draws
 
 
-class Popularity(DotProductModel):
+class Popularity(Recommender):
     """An item's number of users, mapped onto the rating scale: low + (high - low) count / largest count.
 
     Without ratings the scale is 0 to 1. An unseen item has a count of 0.
@@ -85,15 +85,25 @@ class Popularity(DotProductModel):
     def _weights(self, history: History) -> np.ndarray:
         return np.ones(len(history.item))
 
-    def _user_vectors(self, users: np.ndarray, days: np.ndarray) -> np.ndarray:
-        return np.ones((len(users), 1))
+    def scorer(self, items: pd.Index) -> Scorer:
+        """One row of scores serves every query."""
+        scores = self._scores(self.history_.item_codes(items))
 
-    def _item_vectors(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
+        def score(queries: Queries) -> np.ndarray:
+            self.history_.user_codes(queries.users)  # refuses misspelt ids
+            return np.broadcast_to(scores, (len(queries), len(items)))
+
+        return score
+
+    def _predict(self, rows: pd.DataFrame) -> np.ndarray:
+        _, items = self.history_.codes(rows)
+        return self._scores(items)
+
+    def _scores(self, items: np.ndarray) -> np.ndarray:
         low, high = self.history_.scale if self.gives_ratings else (0.0, 1.0)
         # A scale of one value would flatten the ranking; `predict` clips back onto it.
         width = high - low or 1.0
-        scores = low + width * lookup(self.counts_, items) / self.counts_.max()
-        return scores[:, None]
+        return low + width * lookup(self.counts_, items) / self.counts_.max()
 
 
 class DecayPopularity(Popularity):

@@ -161,7 +161,7 @@ class _Block:
     def _tile(self, queries: slice, items: slice) -> np.ndarray:
         if isinstance(self.scores, Product):
             return self.scores.users[queries] @ self.scores.items[items].T
-        return self.scores[queries]
+        return self.scores if len(self.scores) == 1 else self.scores[queries]
 
 
 def _empty_heaps(shape: tuple[int, int], dtype: np.dtype) -> Heaps:
@@ -176,10 +176,12 @@ def _block_size(score: Scorer, queries: Queries, n_candidates: int, needs_all_sc
 
 
 def _as_floats(scores: np.ndarray | Product, shape: tuple[int, int]) -> np.ndarray:
-    """The scores in the one layout that the kernels are compiled for."""
+    """The scores in the one layout that the kernels are compiled for. Scores that all share keep one row."""
     scores = np.asarray(scores)
     if scores.shape != shape:
         raise ValueError(f"A scorer must return queries by items, {shape}; got the shape {scores.shape}.")
+    if scores.strides[0] == 0:  # from np.broadcast_to
+        scores = scores[:1]
     dtype = np.float32 if scores.dtype == np.float32 else np.float64
     return np.require(scores, dtype, ["C", "W"])
 

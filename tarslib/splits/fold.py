@@ -10,7 +10,7 @@ import pandas as pd
 from tarslib.core.cache import fingerprint
 from tarslib.core.checks import check_choice, check_number
 from tarslib.core.display import facts_html, facts_text, show_share, table_html
-from tarslib.core.ids import among, locate
+from tarslib.core.ids import among, locate, pairs_among
 from tarslib.core.times import Moment, as_time, show_time
 from tarslib.data.dataset import ONLY_IN_LOG, Dataset, check_dataset, item_table
 from tarslib.splits.relevance import relevance_threshold
@@ -302,9 +302,7 @@ def has_enough_training(rows: pd.DataFrame, train: Dataset, min_train_interactio
 
 def repeats_training(rows: pd.DataFrame, train: Dataset) -> np.ndarray:
     """Which rows have a (user, item) pair that is also in training."""
-    pair = ["user", "item"]
-    known = train.interactions.loc[among(train.interactions["user"], rows["user"]), pair]
-    return pd.MultiIndex.from_frame(rows[pair]).isin(pd.MultiIndex.from_frame(known))
+    return pairs_among(rows, train.interactions)
 
 
 def _protocol_in_words(fold: Fold) -> list[str]:

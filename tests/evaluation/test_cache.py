@@ -104,8 +104,8 @@ def test_a_stored_result_still_gets_the_mark_of_late_tuning(fits, data, fold):
 def test_an_edited_class_gives_new_results(fits, fold):
     def edition(sign):
         class Mine(tl.models.Popularity):
-            def _item_vectors(self, items, days):
-                return sign * super()._item_vectors(items, days)
+            def _scores(self, items):
+                return sign * super()._scores(items)
 
         return tl.evaluate(Mine(), fold, "ndcg").table().iat[0, 0]
 

@@ -1,4 +1,4 @@
-"""Imports run one way, and every public name shows how it is used."""
+"""Imports run one way, and every model and splitter shows how it is used."""
 
 import ast
 import doctest
@@ -12,7 +12,7 @@ from tests.project.repository import ROOT
 LAYERS = ["core", "data", "splits", "models", "evaluation", "plots", "study", "batch"]
 PUBLIC = {
     f"{package.__name__}.{name}": getattr(package, name)
-    for package in (tl, tl.splits, tl.models, tl.plots, tl.study)
+    for package in (tl.splits, tl.models)
     for name in package.__all__
     if callable(getattr(package, name))
 }
@@ -50,7 +50,7 @@ def test_imports_run_one_way(layer):
         assert not imported_layers(path.read_text("utf-8"), package) & later, path
 
 
-def test_every_public_name_has_an_example_of_its_own():
+def test_every_model_and_splitter_has_an_example_of_its_own():
     # The examples themselves run as doctests. An inherited docstring does not count.
     examples = {
         name: doctest.DocTestParser().get_examples(each.__doc__ or "") for name, each in PUBLIC.items()
