@@ -37,7 +37,7 @@ def show_time(time: pd.Timestamp) -> str:
     return f"{time:%Y-%m-%d}" if time == time.normalize() else f"{time:%Y-%m-%d %H:%M:%S}"
 
 
-def in_days(duration: Duration, name: str = "duration") -> float:
+def in_days(duration: Duration, name: str = "duration", *, may_be_zero: bool = False) -> float:
     """Days in a duration such as "36 hours" or "1.5 years". None is forever.
 
     >>> in_days("36 hours")
@@ -45,21 +45,23 @@ def in_days(duration: Duration, name: str = "duration") -> float:
     """
     if duration is None:
         return math.inf
-    days = 0.0
+    days = -1.0
     if isinstance(duration, dt.timedelta):
         days = duration / DAY
+    elif str(duration) == "0":  # zero needs no unit
+        days = 0.0
     elif match := re.fullmatch(rf"(\d*\.?\d+) *({'|'.join(DAYS_IN)})s?", str(duration).strip().lower()):
         days = float(match[1]) * DAYS_IN[match[2]]
-    if days <= 0:
+    if days < 0 or (days == 0 and not may_be_zero):
         raise ValueError(f"{name} must be a duration such as '30 days' or '1.5 years'; got {duration!r}.")
     return days
 
 
-def in_finite_days(duration: Duration, name: str) -> float:
+def in_finite_days(duration: Duration, name: str, *, may_be_zero: bool = False) -> float:
     """Like `in_days`, for a length that cannot be forever."""
     if duration is None:
         raise ValueError(f"{name} must be a duration such as '7 days'; got None.")
-    return in_days(duration, name)
+    return in_days(duration, name, may_be_zero=may_be_zero)
 
 
 def show_days(days: float) -> str:

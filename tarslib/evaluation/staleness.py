@@ -36,7 +36,7 @@ def staleness(
     ages = list(ages) if pd.api.types.is_list_like(ages) else [ages]  # type: ignore[list-item]
     if not ages:
         raise ValueError("Give at least one age, as in ['7 days', '28 days'].")
-    days = pd.Series({str(age): in_finite_days(age, "Each age") for age in ages})
+    days = pd.Series({str(age): in_finite_days(age, "Each age", may_be_zero=True) for age in ages})
     models = {_FRESH: model} | {str(age): Stale(model, age) for age in ages}
     results = evaluate(models, folds, metric, seed=seed, n_jobs=n_jobs)
     table = results.compare(_FRESH, alpha=alpha)

@@ -96,7 +96,7 @@ class Stale(Wrapper):
         self.by = by
 
     def _fit(self, history: History) -> None:
-        days = in_finite_days(self.by, "by")
+        days = in_finite_days(self.by, "by", may_be_zero=True)
         if days >= (history.now - history.all_rows.start) / DAY:
             raise NotApplicable(f"There is no training row from {self.by} before {show_time(history.now)}.")
         self.fitted_at_ = history.now - (days * DAY).round("us")

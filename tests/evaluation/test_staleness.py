@@ -46,3 +46,9 @@ def test_an_age_beyond_the_log_is_skipped_with_the_reason(fold):
     assert "no training row" in tl.evaluate(models, fold, skip_inapplicable=True).skipped["ancient"]
     with pytest.raises(ValueError, match="by must be a duration"):
         tl.Stale(DecayPopularity(), 21).fit(fold.train, fold.now)
+
+
+@pytest.mark.parametrize("zero", [0, "0 days", pd.Timedelta(0)])
+def test_an_age_of_zero_is_the_fresh_model(zero, fold):
+    curve = tl.staleness(DecayItemKNN(), fold, [zero])
+    assert curve[["days", "difference", "wins", "losses"]].to_numpy().tolist() == [[0, 0, 0, 0]]
