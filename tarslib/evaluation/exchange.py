@@ -14,6 +14,7 @@ from tarslib.core.checks import check_choice
 from tarslib.core.ids import among, as_ids
 from tarslib.core.times import show_time
 from tarslib.data import save
+from tarslib.data.columns import plain_name
 from tarslib.data.dataset import ONLY_IN_LOG, as_queries
 from tarslib.evaluation.outcome import PreparedFold
 from tarslib.evaluation.results import numbered
@@ -22,6 +23,8 @@ from tarslib.models.history import History
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer
 from tarslib.splits import Fold, Folds
+
+_OWN_COLUMNS = ("fold", "rank", "score")
 
 
 def export(folds: Fold | Iterable[Fold], folder: str | Path, file_type: str = "csv") -> Path:
@@ -128,7 +131,7 @@ class Lists(Recommender):
     def scorer(self, items: pd.Index) -> Scorer:
         """Minus the rank, or the score. An item that is not in the list gets minus infinity."""
         rows = self._rows
-        values = (-rows["rank"] if "rank" in rows else rows["score"]).to_numpy(float)
+        values = (-rows["rank"] if "rank" in rows else rows["score"]).to_numpy()
         item = items.get_indexer(rows["item"])
         kept = np.flatnonzero(item >= 0)
         # The last row is empty, for the queries that have no list.
@@ -155,6 +158,9 @@ def _read_lists(frame: Any) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame) or frame.empty:
         raise ValueError("Lists needs a DataFrame with rows of user, item, and rank or score.")
     rows = as_queries(frame)
+    rows = rows.rename(columns={name: plain_name(name) for name in rows if plain_name(name) in _OWN_COLUMNS})
+    if rows.columns.has_duplicates:
+        raise ValueError(f"Two columns of the lists have the same name: {list(rows)}.")
     order = "rank" if "rank" in rows else "score"
     if order not in rows:
         raise ValueError(f"The lists need a column called 'rank' or 'score'; they have {list(rows)}.")
@@ -162,7 +168,8 @@ def _read_lists(frame: Any) -> pd.DataFrame:
     for name, values in rows.items():
         if values.isna().any():
             raise ValueError(f"{values.isna().sum():,} rows of the lists have no {name}.")
-    if not pd.api.types.is_numeric_dtype(rows[order]) or not np.isfinite(rows[order]).all():
+    rows[order] = pd.to_numeric(rows[order], errors="coerce").astype(float)
+    if not np.isfinite(rows[order]).all():
         raise ValueError(f"The column {order!r} of the lists must hold finite numbers.")
     return rows.reset_index(drop=True)
 
@@ -170,9 +177,10 @@ def _read_lists(frame: Any) -> pd.DataFrame:
 def _refuse_twice(rows: pd.DataFrame, keys: list[str], column: str) -> None:
     twice = rows[rows.duplicated([*keys, column])]
     if len(twice):
-        first = twice.head(1).to_dict("records")[0]
+        user = twice["user"].tolist()[0]
+        value = as_ids(twice[column]).tolist()[0]
         raise ValueError(
-            f"The list of user {first['user']!r} has the {column} {first[column]!r} twice ({len(twice):,} "
+            f"The list of user {user!r} has the {column} {value!r} twice ({len(twice):,} "
             "such rows in all). If these are several lists, tell them apart with a column 'fold' or 'time'."
         )
 
@@ -182,7 +190,7 @@ def _rows_of_fold(rows: pd.DataFrame, fold: Fold, fold_names: list[str], positio
         positions = {str(number + 1): number for number in range(len(fold_names))}
         positions |= {f"fold-{number}": place for number, place in positions.items()}
         positions |= {name: number for number, name in enumerate(fold_names)}
-        given = rows["fold"].astype(str)
+        given = as_ids(rows["fold"]).astype(str)
         for name in given.unique():
             check_choice("fold in the lists", name, positions)
         rows = rows[given.map(positions) == position].drop(columns="fold")
@@ -207,7 +215,8 @@ def _matched(ids: pd.Series, known: pd.Index, kind: str, fold: Fold) -> pd.Index
     if unknown:
         raise ValueError(
             f"The lists have {len(unknown):,} {kind}(s) that the fold {fold.name} does not know, such as "
-            f"{unknown[0]!r}. Use the ids of the exported files, and not a tool's own row numbers."
+            f"{unknown[0]!r}. Use the ids of the exported files, and not a tool's own row numbers. "
+            "Read ids such as '007' as text, or they lose their zeros."
         )
     return known[positions[codes]]
 

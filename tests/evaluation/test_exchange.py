@@ -124,3 +124,16 @@ def test_an_export_replaces_nothing(small_fold, tmp_path):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(ValueError, match="already there"):
         tl.export(small_fold, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"rank": np.array([0, 1], "uint32")},
+        {"Rank": ["9", "10"], "Fold": "1"},
+        {"score:float": [0.9, 0.1], "fold": 1.0},
+    ],
+)
+def test_lists_are_read_as_other_tools_write_them(columns, small_fold):
+    frame = pd.DataFrame({"user_id:token": "ann", "item_id": ["c", "b"], **columns})
+    assert tl.evaluate(tl.Lists(frame), small_fold, "mrr").per_user["value"].tolist() == [1, 0]
