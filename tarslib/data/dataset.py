@@ -245,6 +245,17 @@ class Dataset:
         return facts_html(f"Dataset {self.name}", self.summary())
 
 
+def as_dataset(rows: Dataset | pd.DataFrame) -> Dataset:
+    """Rows that the caller has already chosen. Each one counts, whatever its other columns say."""
+    if isinstance(rows, Dataset):
+        return rows
+    try:
+        return Dataset(rows, where=dict.fromkeys(getattr(rows, "columns", [])))
+    except ValueError as error:
+        error.add_note("To set an option, give tl.Dataset(frame, ...) in place of the frame.")
+        raise
+
+
 def as_queries(frame: pd.DataFrame) -> pd.DataFrame:
     """Rows to predict. Their user, item and any time are found and read as a log's are; ids stay as given."""
     wanted = Wanted(("user", "item"), ("time",), {})

@@ -35,7 +35,8 @@ _NOT_THE_USERS_RATING = _words(
 )
 _OTHER_SMALL_NUMBERS = _words(
     "quantity qty units amount price day weekday dow week month hour rank position order number no type "
-    "category genre class group cluster segment fold store region device session season level size plays"
+    "category genre class group cluster segment fold store region device session season level size plays "
+    "playcount clicks views items n num channel"
 )
 _VERDICT = (
     r"true|false|yes|no|(dis)?liked?|(thumbs?.?)?(up|down)|positive|negative|[★☆⭐]+|[0-9.,]+ ?(/|out|star).*"
@@ -44,7 +45,8 @@ _VERDICT = (
 _TIME = _words("ts at on when day datum fecha")
 _NOT_THE_EVENTS_TIME = _words(
     "release released published publication premiere launch birth birthday birthdate dob born signup joined "
-    "join registered registration since account expiry expires"
+    "join registered registration since account expiry expires ship shipped shipping delivery delivered "
+    "updated modified week month quarter"
 )
 _DATE = r"[0-9]{1,4}[-/. ]([0-9]{1,2}|[A-Za-z]{3,9})[-/. ][0-9]{1,4}.*|[A-Za-z]{3,9} [0-9]{1,2},? [0-9]{4}.*"
 # A local date and a UTC time of one moment differ by up to a day plus the largest offset.
@@ -61,6 +63,7 @@ _EVENT_VALUES = _words(
 )
 _MOST_KINDS = 30
 _QUANTITY = _words("quantity qty units count amount price total revenue sales menge anzahl cantidad quantité")
+_NEGATIVE_IN_A_PURCHASE = _words("discount coupon change difference profit margin")
 
 
 def check_for_ratings(unused: list[Column], rating: Column | None) -> None:
@@ -138,7 +141,8 @@ def check_for_events(unchosen: list[Column]) -> None:
     for column in unchosen:
         name = column.name
         count_all = f"or let every row count with where={{{name!r}: None}}."
-        if words_in(name) & _QUANTITY:
+        words = words_in(name)
+        if words & _QUANTITY and not words & _NEGATIVE_IN_A_PURCHASE:
             column.refuse(
                 _is_negative(column),
                 f"is negative, so this row may be a return. Leave such rows out with "

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from tarslib.core.ids import as_ids, encode, locate
 from tarslib.core.times import DAY, SECOND, show_time
-from tarslib.data.dataset import Dataset, check_dataset
+from tarslib.data.dataset import Dataset, as_dataset, check_dataset
 from tarslib.models.queries import Queries
 
 
@@ -114,7 +114,7 @@ class History:
         """The given rows in order of time, without any training row: people pass their whole log."""
         if not len(given):
             return self.all_rows.interactions.iloc[:0]
-        newer = given if isinstance(given, Dataset) else Dataset(given, name="history")
+        newer = as_dataset(given)
         if self.train.has_ratings and not newer.has_ratings:
             raise ValueError("The model was fitted on ratings, so the rows of history need ratings too.")
         rows = newer.interactions

@@ -12,7 +12,7 @@ from tarslib.core.checks import check_choice, check_number
 from tarslib.core.display import facts_html, facts_text, show_share, table_html
 from tarslib.core.ids import among, locate, pairs_among
 from tarslib.core.times import Moment, as_time, show_time
-from tarslib.data.dataset import ONLY_IN_LOG, Dataset, check_dataset, item_table
+from tarslib.data.dataset import ONLY_IN_LOG, Dataset, as_dataset, check_dataset, item_table
 from tarslib.splits.relevance import relevance_threshold
 
 CANDIDATE_RULES = {
@@ -271,8 +271,8 @@ def as_two_datasets(
     train: Dataset | pd.DataFrame, test: Dataset | pd.DataFrame, name: str
 ) -> tuple[Dataset, Dataset]:
     """The two sides of a split as Datasets that share one item table."""
-    train = train if isinstance(train, Dataset) else Dataset(train)
-    test = test if isinstance(test, Dataset) else Dataset(test)
+    train = as_dataset(train)
+    test = as_dataset(test)
     if not len(train) or not len(test):
         raise ValueError(f"{name} has {len(train):,} training and {len(test):,} test rows: it needs both.")
     if test.items is train.items:

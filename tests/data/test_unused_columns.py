@@ -63,6 +63,10 @@ def test_harmless_columns_are_left_out():
         "timestamp": [1706659500, 1706794200, 1706794201, 1706794202],
         "date": ["30/01/2024", "01/02/2024", "01/02/2024", "01/02/2024"],
         "signup_date": "2020-01-01",
+        "ship_date": "2024-03-01",
+        "month": "2024-01-01",
+        "discount_amount": [0, -2.5, 0, 0],
+        "n_items": [1, 5, 3, 1],
         "watch_time": [35, 3600, 1, 2],
         "average_rating": 4.2,
         "operating_system": "Linux",
@@ -73,3 +77,13 @@ def test_harmless_columns_are_left_out():
     }
     data = tl.Dataset(frame(item=range(4), **harmless).drop(columns="time"))
     assert list(data.interactions) == ["user", "item", "time"]
+
+
+def test_frames_for_a_fold_an_audit_or_a_history_are_taken_as_chosen():
+    times = ["2024-01-01", "2024-01-02", "2024-01-03", "2024-01-04"]
+    log = frame(item=range(4), user="ann", time=times, event=["view", "buy"] * 2, quantity=[1, -1] * 2)
+    fold = tl.Fold(log[:2], log[2:])
+    assert (len(fold.train), len(fold.test)) == (2, 2)
+    assert tl.audit(log[:2], log[2:]).verdict == "clean"
+    model = tl.models.Popularity().fit(fold.train, fold.now)
+    assert model.recommend("ann", history=log, items=range(5))["item"].tolist() == [4]
