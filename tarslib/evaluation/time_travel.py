@@ -212,7 +212,8 @@ def _through_cutoff(model: Any, past: pd.DataFrame, now: pd.Timestamp) -> Pipeli
     items = _sample(past["item"], _MAX_ITEMS)
 
     def pipeline(version: Dataset) -> np.ndarray:
-        [fold] = splits.cutoff(version, now)
+        # The same training rows as under `cutoff`, which refuses a log in which no user comes back.
+        [fold] = splits.next_event(version, now)
         return as_recommender(fresh_copy(model)).fit(fold.train, now).score_items(users, items, now)
 
     return pipeline

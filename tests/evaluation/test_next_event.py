@@ -224,3 +224,8 @@ def test_the_time_travel_check_takes_a_function_that_lists_at_events(peeks, data
 
     check = tl.check_time_travel(pipeline, data, CUTOFF, next_event=True)
     assert check.caught_by == (["change the event itself"] if peeks else [])
+
+
+def test_the_time_travel_check_runs_where_every_later_user_is_new():
+    rows = [(1, "a", 0), (1, "b", 1), (2, "b", 0), (2, "c", 1), (3, "a", 5), (3, "b", 6), (4, "b", 7)]
+    assert tl.check_time_travel(tl.models.Markov(), log_of(rows), day(3)).passed
