@@ -11,11 +11,15 @@ import pandas as pd
 
 def as_ids(ids: Any) -> pd.Index:
     """One id or many, as an Index of the type that a Dataset would give them."""
+    if isinstance(ids, pd.DataFrame):
+        raise ValueError("Expected ids, but got a table. Give one of its columns, or its index.")
     if isinstance(ids, set | frozenset):
         ids = sorted(ids, key=str)
     elif not pd.api.types.is_list_like(ids):
         ids = [ids]
     index = pd.Index(ids)
+    if pd.api.types.is_bool_dtype(index.dtype):
+        raise ValueError("Expected ids, but got True and False. Give the chosen ids, as in ids[mask].")
     if index.dtype == np.int64 or index.dtype == "str" or index.hasnans:
         return index
     index = pd.Index(index.tolist(), name=index.name)

@@ -93,11 +93,13 @@ class Recommender(BaseEstimator):
         """For rows of user, item and time: ratings within the training scale, or scores if it only ranks.
 
         history: the users' rows since the fit. Each prediction follows its own user's earlier ones.
+        Rows without a time are for `now`, or for just after the last row of `history`.
         """
         self._check_keeps_our("score_items")
-        rows = self._rows_of(frame)
-        if history is not None and self.uses_newer_rows:
-            scores = self._predict_after(rows, self.history_.rows_since_the_fit(history))
+        newer = None if history is None else self.history_.rows_since_the_fit(history)
+        rows = self._rows_of(frame, newer)
+        if newer is not None and self.uses_newer_rows:
+            scores = self._predict_after(rows, newer)
         else:
             scores = self._predict(rows)
         n_missing = np.isnan(scores).sum()
@@ -211,10 +213,10 @@ class Recommender(BaseEstimator):
         users, items = self.history_.codes(rows)
         return (users < 0) | ~self.history_.is_seen(items)
 
-    def _rows_of(self, frame: pd.DataFrame | Dataset) -> pd.DataFrame:
-        now = self.history_.now
+    def _rows_of(self, frame: pd.DataFrame | Dataset, newer: pd.DataFrame | None = None) -> pd.DataFrame:
+        default_time = self.history_.time_after(newer)
         rows = frame.interactions if isinstance(frame, Dataset) else as_queries(frame)
-        return rows if "time" in rows else rows.assign(time=now)
+        return rows if "time" in rows else rows.assign(time=default_time)
 
     def _time_or_now(self, time: Moment | None) -> pd.Timestamp:
         now = self.history_.now

@@ -104,11 +104,16 @@ class History:
         if rows is not None and len(rows):
             newer_users = pd.Index(rows["user"].unique())
             everyone = everyone.append(newer_users[self.user_codes(newer_users) < 0])
-            time = time or max(rows["time"].max() + SECOND, self.now)
-        time = time or self.now
+        time = time or self.time_after(rows)
         users = everyone if users is None else as_ids(users).unique()
         locate(users, everyone, "user")  # refuses misspelt ids
         return Queries.of(users, time, rows), time
+
+    def time_after(self, newer: pd.DataFrame | None) -> pd.Timestamp:
+        """The default time of a query: just after the last of the newer rows, and never before `now`."""
+        if newer is None or newer.empty:
+            return self.now
+        return max(newer["time"].max() + SECOND, self.now)
 
     def rows_since_the_fit(self, given: pd.DataFrame | Dataset) -> pd.DataFrame:
         """The given rows in order of time, without any training row: people pass their whole log."""

@@ -1,10 +1,11 @@
 """The options of `recommend`."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import tarslib as tl
-from tests.logs import day, log_of
+from tests.logs import day, log_of, small_frames
 
 ROWS = [(1, "a", 0), (2, "a", 0), (3, "a", 0), (2, "b", 1), (3, "b", 1), (3, "c", 2)]
 
@@ -80,3 +81,17 @@ def test_an_item_is_offered_once_it_is_released():
 def test_requests_that_cannot_be_right_are_refused(model, options, problem):
     with pytest.raises(ValueError, match=problem):
         model.recommend([1], **options)
+
+
+def test_rows_without_a_time_are_predicted_after_the_history():
+    log = tl.Dataset(small_frames()[0])
+    model = tl.models.Bias().fit(log.before(day(300)), day(300))
+    lists = model.recommend(1, n=3, history=log)
+    np.testing.assert_allclose(model.predict(lists[["user", "item"]], history=log), lists["score"])
+
+
+def test_a_mask_or_a_table_is_not_taken_for_ids(data):
+    model = tl.models.Popularity().fit(data, data.end)
+    for items in (data.items.index > 5, data.items):
+        with pytest.raises(ValueError, match="Expected ids"):
+            model.recommend(items=items)
