@@ -51,7 +51,7 @@ class Recommender(BaseEstimator):
     predicts_ratings = True
     # False where the scores are the same at any time, which makes `predict` faster.
     uses_time = True
-    # True where `scorer` reads the rows that a query's user has had since the fit (`History.newer_rows`).
+    # True where `scorer` reads the rows that a query's user has had since the fit (`Timelines.of_queries`).
     uses_newer_rows = False
     # On a model from `tl.tune`: the time of the last row that the tuner saw.
     tuned_up_to: pd.Timestamp | None = None

@@ -21,8 +21,10 @@ class Random(Recommender):
 
     >>> import tarslib as tl
     >>> data = tl.load("movielens-sample")
-    >>> Random().fit(data, now=data.end).score_items([1, 2], [1, 2, 3]).shape
-    (2, 3)
+    >>> model = Random().fit(data, now=data.end)
+    >>> alone = model.score_items([1], [3]).item()
+    >>> alone == model.score_items([2, 1], [1, 3]).item(1, 1)  # a pair always gets the same draw
+    True
     """
 
     def __init__(self, seed: int = 0, unseen_first: bool = False) -> None:

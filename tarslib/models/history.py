@@ -19,20 +19,37 @@ class RowsByUser(NamedTuple):
     starts: np.ndarray
     item: np.ndarray
     day: np.ndarray
+    rating: np.ndarray
 
 
-class NewerRows(NamedTuple):
-    """The rows of a block of queries as codes. Query q may see those from `starts[q]` up to `stops[q]`.
+class Groups(NamedTuple):
+    """Group g, a user or an item, has the entries from `starts[g]` up to `starts[g + 1]`, oldest first.
 
-    They are in order of time. An item may repeat, be unseen, or be unknown (-1). `day` is in days after
-    `now`, and `rating` is all ones where the data has none.
+    rows: each entry's row in the History.
+    others: the item of a user's entry, or the user of an item's entry.
+    values: the entry's rating, or a number made from it.
     """
 
     starts: np.ndarray
-    stops: np.ndarray
-    item: np.ndarray
-    day: np.ndarray
-    rating: np.ndarray
+    rows: np.ndarray
+    others: np.ndarray
+    values: np.ndarray
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of entries in each group."""
+        return np.diff(self.starts)
+
+    def holding(self, values: np.ndarray) -> Groups:
+        """The same groups with other values, which are given in the order of the History's rows."""
+        return self._replace(values=values[self.rows])
+
+
+class GroupedRatings(NamedTuple):
+    """The same ratings twice."""
+
+    by_user: Groups
+    by_item: Groups
 
 
 class History:
@@ -64,7 +81,7 @@ class History:
         self.n_users = len(self.users)
         self.n_seen = len(seen_items)
         self.age = -self.days_after_now(rows["time"])
-        self.rating = rows["rating"].to_numpy(float, copy=True) if train.has_ratings else np.ones(len(rows))
+        self.rating = ratings_of(rows)
         self.scale = (float(self.rating.min()), float(self.rating.max()))
 
     def user_codes(self, ids: Any) -> np.ndarray:
@@ -82,13 +99,6 @@ class History:
     def codes(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """The user's and the item's code for each row."""
         return self.user_codes(rows["user"]), self.item_codes(rows["item"])
-
-    def newer_rows(self, queries: Queries) -> NewerRows:
-        """What the queries' users have done since the fit."""
-        rows = queries.rows
-        rating = rows["rating"].to_numpy(float, copy=True) if "rating" in rows else np.ones(len(rows))
-        item = self.item_codes(rows["item"])
-        return NewerRows(queries.starts, queries.stops, item, self.days_after_now(rows["time"]), rating)
 
     def queries(
         self, users: Any, newer: pd.DataFrame | Dataset | None, time: pd.Timestamp | None
@@ -136,13 +146,11 @@ class History:
     def rows_by_user(self) -> RowsByUser:
         """Every training row, repeats included."""
         rows = self.all_rows.interactions
-        if len(rows) == len(self.user):
-            user, item = self.user, self.item
-        else:
-            user, item = self.codes(rows)
-        order = np.argsort(user, kind="stable")
-        starts = np.append(0, np.bincount(user).cumsum())
-        return RowsByUser(starts, item[order], self.days_after_now(rows["time"])[order])
+        has_replaced_rows = len(rows) > len(self.user)
+        user, item = self.codes(rows) if has_replaced_rows else (self.user, self.item)
+        starts, order = group_positions(user, self.n_users)
+        day = self.days_after_now(rows["time"])
+        return RowsByUser(starts, item[order], day[order], ratings_of(rows)[order])
 
     @cached_property
     def has_repeats(self) -> bool:
@@ -168,6 +176,38 @@ class History:
     def matrix(self, values: np.ndarray) -> sparse.csr_array:
         """One value a row, as users by seen items. A value of 0 stays a stored entry."""
         return sparse.csr_array((values, (self.user, self.item)), shape=(self.n_users, self.n_seen))
+
+
+def group_ratings(history: History) -> GroupedRatings:
+    """Group the training ratings by user and by item."""
+
+    def groups(codes: np.ndarray, n_groups: int, others: np.ndarray) -> Groups:
+        starts, rows = group_positions(codes, n_groups)
+        # Kernels index faster with unsigned codes, which need no test for counting from the end.
+        return Groups(starts, rows, others[rows].astype(np.uint32), history.rating[rows])
+
+    by_user = groups(history.user, history.n_users, history.item)
+    by_item = groups(history.item, history.n_seen, history.user)
+    return GroupedRatings(by_user, by_item)
+
+
+def group_positions(codes: np.ndarray, n_groups: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each group starts, and the positions that sort `codes`. Equal codes keep their order.
+
+    SciPy's change of sparse format does this in linear time, several times faster than `np.argsort`.
+
+    >>> group_positions(np.array([1, 0, 1, 0]), n_groups=3)
+    (array([0, 2, 4, 4]), array([1, 3, 0, 2]))
+    """
+    is_member = np.ones(len(codes), bool)
+    column_starts = np.arange(len(codes) + 1)
+    members = sparse.csc_array((is_member, codes, column_starts), shape=(n_groups, len(codes))).tocsr()
+    return members.indptr.astype(np.int64, copy=False), members.indices.astype(np.int64, copy=False)
+
+
+def ratings_of(rows: pd.DataFrame) -> np.ndarray:
+    """The rows' ratings, or all ones if they have none."""
+    return rows["rating"].to_numpy(float, copy=True) if "rating" in rows else np.ones(len(rows))
 
 
 def lookup(values: np.ndarray, codes: np.ndarray, default: float | np.ndarray = 0.0) -> np.ndarray:

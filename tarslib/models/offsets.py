@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tarslib.models._offset_kernels import refit_offsets
-from tarslib.models.groups import GroupedRatings
-from tarslib.models.history import lookup
+from tarslib.models._least_squares_kernels import refit_offsets
+from tarslib.models.history import GroupedRatings, lookup
 
 USER_PENALTY = 20.0
 ITEM_PENALTY = 5.0

@@ -10,7 +10,7 @@ from tarslib.models.ctr.als import Factors, factorise
 from tarslib.models.ctr.fold_in import FoldIn
 from tarslib.models.history import History, lookup
 from tarslib.models.queries import Queries
-from tarslib.models.user_rows import UserRows
+from tarslib.models.timelines import Timelines
 from tarslib.models.vectors import DotProductModel
 
 _MAX_DEFAULT_FACTORS = 150
@@ -93,13 +93,20 @@ class LeastSquaresModel(DotProductModel):
         if (queries.starts == queries.stops).all():
             return vectors
         has_vector = self._items.any(axis=1)
-        rows = UserRows(self.history_, queries, has_vector, with_training=self._solves_from_all_rows)
-        runs = rows.runs()
+        timelines = Timelines.of_queries(self.history_, queries)
+        is_usable = lookup(has_vector, timelines.item, default=False)
+        if not self._solves_from_all_rows:
+            is_usable &= timelines.is_newer
+        timelines = timelines.keeping(is_usable)
+        runs = timelines.runs(np.flatnonzero(timelines.sees_any(timelines.is_newer)))
+        users = self.history_.user_codes(queries.users)
+        days = self.history_.days_after_now(queries.times)
 
         def solve_runs(first: int, last: int, fold_in: FoldIn) -> None:
             for run in runs[first:last]:
-                user = rows.users[run[0]]
-                items, days_old = rows.ages(run)
+                user = users[run[0]]
+                items, latest_days = timelines.latest_days(run)
+                days_old = days[run, None] - latest_days
                 has_item = np.isfinite(days_old)
                 confidences = np.zeros(days_old.shape)
                 confidences[has_item] = self._confidences(user, days_old[has_item])

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 
 from tarslib.core.checks import check_number
-from tarslib.models.groups import group_ratings
-from tarslib.models.history import History, lookup
-from tarslib.models.ledger import Ledger, write_ledger
+from tarslib.models.history import History, group_ratings, lookup
 from tarslib.models.offsets import ITEM_PENALTY, USER_PENALTY, Offsets, solve_offsets
 from tarslib.models.queries import Queries
+from tarslib.models.timelines import Ledger, write_ledger
 from tarslib.models.vectors import DotProductModel
 
 # The columns of the two vectors whose product is a score:

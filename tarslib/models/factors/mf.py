@@ -9,9 +9,9 @@ from tarslib.models.factors.bias import FACTORS, ITEM_OFFSET, USER_OFFSET, UserT
 from tarslib.models.factors.sgd import SGDModel
 from tarslib.models.factors.time_aware_bias import MAX_BETA, TimeAwareBias
 from tarslib.models.history import History, lookup
-from tarslib.models.ledger import Ledger
 from tarslib.models.offsets import ITEM_PENALTY, USER_PENALTY, Offsets
 from tarslib.models.queries import Queries
+from tarslib.models.timelines import Ledger
 
 _PENALTY = 15.0
 _PENALTY_WITHOUT_OFFSETS = 1.5

@@ -7,8 +7,7 @@ from tarslib.core.checks import check_memory, check_number, check_positive, chec
 from tarslib.core.progress import progress
 from tarslib.models.factors._sgd_kernels import Rows, Terms, descend
 from tarslib.models.factors.bias import OffsetModel
-from tarslib.models.groups import group_positions
-from tarslib.models.history import History
+from tarslib.models.history import History, group_positions
 from tarslib.models.offsets import Offsets
 
 # The column of `Rows` that says which entry of each term a row uses.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tarslib.core.kernels import kernel
-from tarslib.models.groups import Groups
-from tarslib.models.ledger import Ledger
+from tarslib.models.history import Groups
+from tarslib.models.timelines import Ledger
 
 # Ratings come scaled to a range of 1. A sum below this is rounding error around zero.
 _NOISE = 1e-11

@@ -10,8 +10,7 @@ from tarslib.core.checks import check_memory, check_number
 from tarslib.core.kernels import in_threads
 from tarslib.core.progress import progress
 from tarslib.core.times import Duration, in_finite_days
-from tarslib.models.groups import GroupedRatings, Groups
-from tarslib.models.history import History
+from tarslib.models.history import GroupedRatings, Groups, History
 from tarslib.models.knn._similarity_kernels import Past, replay
 from tarslib.models.knn.neighbourhood import Neighbourhood
 from tarslib.models.offsets import solve_offsets

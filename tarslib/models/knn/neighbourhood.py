@@ -12,14 +12,13 @@ from tarslib.core.checks import check_choice, check_memory, check_number
 from tarslib.core.ids import as_ids, locate
 from tarslib.core.kernels import in_threads
 from tarslib.models.base import Recommender
-from tarslib.models.groups import GroupedRatings, Groups, group_positions, group_ratings
-from tarslib.models.history import History, lookup
+from tarslib.models.history import GroupedRatings, Groups, History, group_positions, group_ratings, lookup
 from tarslib.models.knn._similarity_kernels import find_neighbours, find_neighbours_again
 from tarslib.models.knn._voting_kernels import Evidence, Links, Requests, Votes, vote_by_item, vote_by_user
-from tarslib.models.ledger import Ledger, write_ledger
 from tarslib.models.offsets import USER_PENALTY, solve_offsets
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer
+from tarslib.models.timelines import Ledger, write_ledger
 
 _LEVEL = 300.0  # exp(-300) is far from underflow, even times a small similarity
 

@@ -5,8 +5,9 @@ from scipy import sparse
 
 from tarslib.core.times import DAY, Duration
 from tarslib.models.history import History
-from tarslib.models.linear.profiles import ProfileModel, Steps, Timelines, fading_steps
+from tarslib.models.linear.profiles import ProfileModel, Steps, fading_steps
 from tarslib.models.recency import half_life_days, halved, show_half_life
+from tarslib.models.timelines import Timelines
 
 _TIE_BREAK = 1e-9
 

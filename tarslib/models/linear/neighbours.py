@@ -8,8 +8,9 @@ from tarslib.core.ids import id_hashes
 from tarslib.core.times import Duration, in_days
 from tarslib.models.algebra import dense_product, largest_products
 from tarslib.models.history import History
-from tarslib.models.linear.profiles import ProfileModel, Steps, Timelines, fading_steps
+from tarslib.models.linear.profiles import ProfileModel, Steps, fading_steps
 from tarslib.models.recency import half_life_days, halved, show_half_life
+from tarslib.models.timelines import Timelines
 
 
 class DecayedModel(ProfileModel):

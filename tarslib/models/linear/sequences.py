@@ -10,8 +10,9 @@ from tarslib.core.kernels import in_threads, one_blas_thread
 from tarslib.models.algebra import dense_product, gram_matrix, ridge_inverse
 from tarslib.models.history import History
 from tarslib.models.linear._kernels import add_what_came_before
-from tarslib.models.linear.profiles import ProfileModel, Steps, Timelines, fading_steps
+from tarslib.models.linear.profiles import ProfileModel, Steps, fading_steps
 from tarslib.models.queries import spell_out
+from tarslib.models.timelines import Timelines
 
 # Popularity is added with this weight: enough to order the items that tie, and too little to do more.
 _TIE_BREAK = 1e-9

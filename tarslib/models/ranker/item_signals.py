@@ -158,4 +158,6 @@ def _group_sizes(codes: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 def joint_codes(codes: np.ndarray, times: np.ndarray) -> np.ndarray:
     """A code for each row, shared by the rows with both its code and its time."""
-    return pd.factorize(pd.factorize(times)[0] * (int(codes.max()) + 1) + codes)[0]
+    time_codes, _ = pd.factorize(times)
+    n_codes = int(codes.max()) + 1
+    return pd.factorize(time_codes * n_codes + codes)[0]

@@ -9,13 +9,13 @@ from scipy import sparse
 from tarslib.core.kernels import in_threads
 from tarslib.core.times import Duration
 from tarslib.models.base import Recommender
-from tarslib.models.history import History
+from tarslib.models.history import History, lookup
 from tarslib.models.queries import Queries
 from tarslib.models.ranking import Scorer
 from tarslib.models.recency import half_life_days, halved, halved_by, show_half_life
 from tarslib.models.text._profile_kernels import PROFILES_PER_TILE, score_tile
 from tarslib.models.text.terms import as_language, choose_vocabulary, count_terms, read_tokens
-from tarslib.models.user_rows import Ages, UserRows
+from tarslib.models.timelines import Timelines
 
 
 class ContentProfile(Recommender):
@@ -94,23 +94,26 @@ class ContentProfile(Recommender):
         """A few of the queries at a time, with their profiles as dense rows of terms."""
         users = self.history_.user_codes(queries.users)
         fitted_rows = np.where(self._has_profile[users], users, -1)
-        has_newer_rows = (queries.starts < queries.stops).any()
-        rows = UserRows(self.history_, queries, self._has_text) if has_newer_rows else None
+        is_updated = queries.starts < queries.stops
+        if is_updated.any():
+            timelines = Timelines.of_queries(self.history_, queries)
+            timelines = timelines.keeping(lookup(self._has_text, timelines.item, default=False))
+            is_updated = timelines.sees_any(timelines.is_newer)
         for start in range(0, len(queries), PROFILES_PER_TILE):
             tile = slice(start, start + PROFILES_PER_TILE)
             profiles = (self._weights[fitted_rows[tile]] @ self._vectors).toarray()
-            if rows is not None:
-                for run in rows.runs(tile):
-                    profiles[run - start] = self._profiles_from(rows.ages(run))
+            if is_updated[tile].any():
+                for run in timelines.runs(start + np.flatnonzero(is_updated[tile])):
+                    profiles[run - start] = self._profiles_from(*timelines.latest_days(run))
             yield tile, profiles
 
-    def _profiles_from(self, ages: Ages) -> np.ndarray:
+    def _profiles_from(self, items: np.ndarray, days: np.ndarray) -> np.ndarray:
         # As in the fit, ages count from the user's newest row. A cosine does not see the difference.
-        has_item = np.isfinite(ages.days)
-        days_before_newest = ages.days - ages.days.min(axis=1, keepdims=True)
-        weights = np.zeros(ages.days.shape, np.float32)
-        weights[has_item] = halved_by(days_before_newest[has_item] / self._half_life_days)
-        return weights @ self._vectors[ages.items]
+        has_item = np.isfinite(days)
+        ages = days.max(axis=1, keepdims=True) - days
+        weights = np.zeros(days.shape, np.float32)
+        weights[has_item] = halved_by(ages[has_item] / self._half_life_days)
+        return weights @ self._vectors[items]
 
     def _falls_back(self, rows: pd.DataFrame) -> np.ndarray:
         users, items = self.history_.codes(rows)

@@ -1,12 +1,40 @@
-"""The inner loop of `Ledger.ridge`."""
+"""The inner loops of least squares: `solve_offsets` at the fit, and `Ledger.ridge` after it."""
 
 import numpy as np
 
-from tarslib.core.kernels import kernel
+from tarslib.core.kernels import kernel, vector_kernel
+from tarslib.models.history import Groups
 
 # With no penalty, a user with few ratings has many solutions. These floors pick a small one.
 _MIN_RELATIVE_PENALTY = 1e-9
 _MIN_PENALTY = 1e-100
+
+
+@vector_kernel
+def refit_offsets(
+    offsets: np.ndarray,
+    groups: Groups,
+    counts: np.ndarray,
+    penalty: float,
+    mean: float,
+    other_offsets: np.ndarray,
+) -> float:
+    """Set each offset to its best value, given the other side's. Returns the largest change.
+
+    Only the first `counts` entries of each group are read.
+    """
+    largest_change = 0.0
+    for group in range(len(offsets)):
+        if counts[group] == 0:
+            continue
+        first = np.uint64(groups.starts[group])
+        total = 0.0
+        for entry in range(first, first + np.uint64(counts[group])):
+            total += groups.values[entry] - mean - other_offsets[groups.others[entry]]
+        best = total / (counts[group] + penalty)
+        largest_change = max(largest_change, abs(best - offsets[group]))
+        offsets[group] = best
+    return largest_change
 
 
 @kernel
