@@ -66,6 +66,18 @@ def is_literal(value: Any) -> bool:
     return type(value) in _LITERALS or isinstance(value, np.generic | pd.Timestamp | pd.Timedelta)
 
 
+def can_fit(value: Any) -> bool:
+    """Whether this is a learner of any kind."""
+    return callable(getattr(type(value), "fit", None))
+
+
+def contents_of(value: Any) -> list[Any]:
+    """The values in a plain list, tuple or dict. Anything else has none."""
+    if type(value) in (list, tuple):
+        return list(value)
+    return list(value.values()) if type(value) is dict else []
+
+
 def rebuilt(model: Any, arguments: Mapping[str, Any]) -> Any:
     """A new model of this class, with the attributes that were set by hand and that its constructor lacks."""
     new = type(model)(**arguments)

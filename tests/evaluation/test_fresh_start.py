@@ -3,6 +3,7 @@
 import pickle
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -153,6 +154,37 @@ def test_a_fit_that_overwrites_needs_no_warning_and_keeps_what_was_set_by_hand(d
     assert ndcg(fitted_on_all(made(-1), data), fold) == ndcg(made(-1), fold) != ndcg(made(1), fold)
 
 
+def test_a_fit_that_runs_once_and_needs_a_table_set_by_hand_starts_afresh(data, fold):
+    class NeedsTable(FitsOnce):
+        def fit(self, train, now):
+            assert self.table == {"weight": 1}
+            super().fit(train, now)
+
+    def made():
+        model = NeedsTable()
+        model.table = {"weight": 1}
+        return model
+
+    with pytest.warns(UserWarning, match="starts without pairs\\."):
+        assert ndcg(fitted_on_all(made(), data), fold) == ndcg(made(), fold) < 0.5
+
+
+def test_a_number_kept_by_a_cached_property_is_forgotten(data, fold):
+    class LazyMean:
+        def fit(self, train, now):
+            self.ratings_ = train.interactions["rating"]
+
+        @cached_property
+        def mean_(self):
+            return self.ratings_.mean()
+
+        def score_items(self, users, items, time):
+            return np.full((len(users), len(items)), self.mean_)
+
+    errors = tl.evaluate([fitted_on_all(LazyMean(), data), LazyMean()], fold, "mae").table()["mae"]
+    assert errors.nunique() == 1
+
+
 def test_what_was_put_into_an_unfitted_model_is_kept(fold):
     class Counted(Remembers):
         def fit(self, train, now):
@@ -249,7 +281,9 @@ def test_a_fitted_helper_of_another_kind_is_marked(data, fold):
         def __init__(self, scaler):
             self.scaler = scaler
 
-    ndcg(Scaled(Scaler()), fold, leaks=False)
+    unfitted = Scaler()
+    unfitted.largest = 5.0
+    ndcg(Scaled(unfitted), fold, leaks=False)
     ndcg(Scaled(Scaler().fit(data.interactions["rating"])), fold, leaks=True)
 
 
