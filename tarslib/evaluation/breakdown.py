@@ -9,6 +9,7 @@ import pandas as pd
 from tarslib.core.checks import NotApplicable, check_choice, check_number
 from tarslib.core.ids import among
 from tarslib.core.times import DAY, DAYS_IN, show_days
+from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.outcome import PreparedFold
 from tarslib.splits.fold import Fold
 
@@ -40,6 +41,25 @@ def grouping(by: str, folds: list[PreparedFold], n_groups: int) -> tuple[list[st
     if by == "time":
         return _by_time([prepared.fold for prepared in folds], n_groups)
     return _by_activity(folds, n_groups)
+
+
+def members(prepared: PreparedFold, metric: Metric, group_of: GroupOf, n_groups: int) -> np.ndarray:
+    """Groups by the metric's rows: True where a row counts in a group.
+
+    Where repeats count, a target belongs to every group in which its user took it. Otherwise the first
+    stretch of a window would get all the regular purchases, and the later ones would look far worse.
+    """
+    fold = prepared.fold
+    rows = metric.rows(prepared)
+    is_member = np.zeros((n_groups, len(rows)), bool)
+    positions = np.arange(len(rows))
+    if fold.repeats and not metric.is_error:
+        key = [*fold.list_columns, "item"]
+        targets = pd.MultiIndex.from_frame(rows[key])
+        rows = fold.relevant_rows
+        positions = targets.get_indexer(pd.MultiIndex.from_frame(rows[key]))
+    is_member[group_of(fold, rows).astype(int), positions] = True
+    return is_member
 
 
 def _by_time(folds: list[Fold], n_groups: int) -> tuple[list[str], GroupOf]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tarslib.core.checks import NotApplicable, check_choice
 from tarslib.core.display import table_html
-from tarslib.evaluation.breakdown import grouping
+from tarslib.evaluation.breakdown import grouping, members
 from tarslib.evaluation.metrics import Metric
 from tarslib.evaluation.outcome import Outcome, PreparedFold
 from tarslib.evaluation.statistics import Panel, check_alpha
@@ -182,14 +182,16 @@ class Results:
         labels, group_of = grouping(by, self._folds, n_groups)
         parts = []
         for metric in (panel.metric for panel in self._panels):
-            groups = [group_of(prepared.fold, metric.rows(prepared)) for prepared in self._folds]
-            for group in np.unique(np.concatenate(groups)):
-                kept = [row_groups == group for row_groups in groups]
+            by_fold = [members(prepared, metric, group_of, len(labels)) for prepared in self._folds]
+            for group, label in enumerate(labels):
+                kept = [is_member[group] for is_member in by_fold]
+                if not any(is_kept.any() for is_kept in kept):
+                    continue
                 panel = Panel(metric, self._folds, self._outcomes, kept)
                 part = panel.intervals(alpha, seed)
                 part["users"] = len(panel.users)
                 part["rows"] = sum(is_kept.sum() for is_kept in kept[: len(self.folds)])
-                part.insert(2, "group", labels[int(group)])
+                part.insert(2, "group", label)
                 parts.append(part)
         return _stacked(parts)
 

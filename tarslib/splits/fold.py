@@ -107,14 +107,19 @@ class Fold:
         return pd.Series(self.now, self.candidate_items, dtype="datetime64[ns, UTC]", name="offered_from")
 
     @property
-    def targets(self) -> pd.DataFrame:
-        """What the lists should find: the relevant test rows, with each item once for a list."""
+    def relevant_rows(self) -> pd.DataFrame:
+        """The test rows that are rated highly enough, and that are no repeats unless repeats count."""
         rows = self.test.interactions
         if not self.repeats:
             rows = rows[~self.is_repeat(rows)]
         if self.min_rating is not None:
             rows = rows[rows["rating"] >= self.min_rating]
-        return rows.drop_duplicates([*self.list_columns, "item"], ignore_index=True)
+        return rows
+
+    @property
+    def targets(self) -> pd.DataFrame:
+        """What the lists should find: the relevant test rows, with each item once for a list."""
+        return self.relevant_rows.drop_duplicates([*self.list_columns, "item"], ignore_index=True)
 
     @property
     def list_columns(self) -> list[str]:

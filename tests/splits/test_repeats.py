@@ -66,3 +66,12 @@ def test_on_a_shops_log_the_defaults_put_buy_again_far_ahead():
     assert buy_again > 2 * popularity
     first_time = results.breakdown("repeats").query("group == 'first time'").set_index("model")["mean"]
     assert first_time["BuyAgain"] < first_time["Popularity"]
+
+
+def test_a_regular_purchase_counts_in_every_stretch_of_its_window():
+    milk = [("ann", "milk", time) for time in (1, 2, 11, 16)]
+    soap = [("bo", "soap", 1), ("ann", "soap", 17)]
+    folds = tl.splits.cutoff(log_of(milk + soap), day(10), day(20), repeats=True)
+    table = tl.evaluate(BuyAgain(), folds, "recall@1").breakdown("time", 2)
+    assert table["rows"].tolist() == [1, 2]
+    assert table["mean"].tolist() == [1, 0.5]
