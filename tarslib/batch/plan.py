@@ -10,7 +10,7 @@ from tarslib.core.checks import check_choice
 from tarslib.data.bundled import bundled_folder
 from tarslib.data.loading import NAMES, load
 
-DATA_PARAMETERS = ("ratings_data", "text_data")
+DATA_PARAMETERS = ("ratings_data", "text_data", "baskets_data")
 # The results folder uses these names for its own page and folder.
 _RESERVED_NAMES = ("index", "earlier")
 

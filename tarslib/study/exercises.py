@@ -14,7 +14,12 @@ def check(answer: Any, is_right: Callable[[Any], Any], hint: str = "") -> None:
     """
     if answer is ...:
         print("Not answered yet.")
-    elif is_right(answer):
-        print("Correct.")
-    else:
-        raise AssertionError(f"Not quite. {hint}".strip())
+        return
+    message = f"Not quite. {hint}".strip()
+    try:
+        is_solved = bool(is_right(answer))
+    except (TypeError, ValueError, AttributeError, LookupError) as error:  # an answer of the wrong kind
+        raise AssertionError(message) from error
+    if not is_solved:
+        raise AssertionError(message)
+    print("Correct.")

@@ -95,11 +95,14 @@ def rolling_folds(
     n_folds: int = 5,
     candidates: str = "catalogue",
     min_rating: float | None = None,
+    *,
+    max_days: float = math.inf,
 ) -> Folds:
     """Successive folds that fit the log: six months each if there is room, or else equal shares of it.
 
     Without a `cutoff` they cover at most the last two fifths of the rows. Gaps can make them fewer.
     On movielens-pooled they always share out the rest of the log, by default from 2005-03-31.
+    No window is longer than `max_days`.
 
     >>> import tarslib as tl
     >>> [fold.name for fold in rolling_folds(tl.load("groceries"), "2017-11-01", n_folds=2)]
@@ -110,7 +113,7 @@ def rolling_folds(
     if cutoff:
         splits.cutoff(data, start, candidates=candidates)  # a bad request must fail, and not be skipped
     for count in range(n_folds, 0, -1):
-        step = _step(data, start, count)
+        step = _step(data, start, count, max_days)
         try:
             return splits.rolling(
                 data, start, n_folds=count, candidates=candidates, min_rating=min_rating, **step
@@ -129,9 +132,11 @@ def _first_cutoff(data: Dataset, cutoff: str, n_folds: int) -> pd.Timestamp:
     return max(_time_after(data, 0.6), room_for_all)
 
 
-def _step(data: Dataset, start: pd.Timestamp, n_folds: int) -> dict[str, Any]:
+def _step(data: Dataset, start: pd.Timestamp, n_folds: int, max_days: float) -> dict[str, Any]:
     """The length of a test window, as an argument of `splits.rolling`."""
     days = (data.end - start) / DAY / n_folds
+    if days > max_days:
+        return {"days": max_days}
     months = round(days / DAYS_IN["month"])
     if months >= 6:  # rounded, because the last of the papers' windows is a little short
         return {"months": months if data.name == _POOLED else 6}

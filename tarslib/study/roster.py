@@ -104,4 +104,11 @@ def roster(fold: Fold, seed: int, n_topics: int, language: str) -> dict[str, Con
         ),
         "Learned drift": Contestant(models.LearnedDriftCTR(topics, seed=seed), _ALS, topic_settings),
         "TimeRanker": Contestant(models.TimeRanker(language=language, seed=seed)),
+        "BuyAgain": Contestant(models.BuyAgain(), {"half_life": long_lives}),
+        "Markov": Contestant(models.Markov(), {"n_events": [1, 2, 3, 5, 8]}),
+        "SequenceEASE": Contestant(
+            models.SequenceEASE(), {"penalty": (10.0, 3000.0, "log"), "memory": (0.5, 30.0, "log")}
+        ),
+        "RP3beta": Contestant(models.RP3beta(), {"beta": (0.0, 0.8), "k": (50, 1000, "log")}),
+        "Seasonal Popularity": Contestant(models.SeasonalPopularity()),
     }

@@ -127,3 +127,11 @@ def test_ml_1m_comes_tuned(real_data):
     folds = tl.study.rating_folds(real_data("ml-1m"))
     models = tl.study.line_up(folds, RATING_MODELS + DECAY_MODELS, budget=1)
     assert set(models.table()["source"]) == {"bundled"}
+
+
+@pytest.mark.parametrize("label", ["BuyAgain", "Markov", "SequenceEASE", "RP3beta"])
+def test_the_models_for_events_are_tuned_before_the_cutoff(label, data):
+    events = tl.splits.next_event(data, CUTOFF)
+    models = tl.study.line_up(events, [label], budget=2)
+    assert models.tunings[label].before <= events[0].now
+    assert not tl.evaluate(models, events, "ndcg@10").leaks

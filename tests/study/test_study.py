@@ -93,6 +93,12 @@ def test_only_what_cannot_apply_skips_a_notebook(tmp_path):
     assert json.loads((report.folder / "report.json").read_text())["skipped"] == "No text."
 
 
-def test_a_wrong_answer_fails_its_check():
+@pytest.mark.parametrize("wrong", [41, "many", None, pd.Series([42, 42])])
+def test_a_wrong_answer_fails_its_check(wrong):
     with pytest.raises(AssertionError, match="Think again"):
-        tl.study.check(41, lambda answer: answer == 42, "Think again.")
+        tl.study.check(wrong, lambda answer: abs(answer - 42) < 0.5, "Think again.")
+
+
+def test_rolling_windows_are_no_longer_than_asked(data):
+    folds = tl.study.rolling_folds(data, n_folds=2, max_days=14)
+    assert [fold.end - fold.now for fold in folds] == [pd.Timedelta(days=14)] * 2
