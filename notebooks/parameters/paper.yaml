@@ -2,6 +2,7 @@
 # and its tuned model parameters from tuned.json.
 ratings_data: ml-1m
 text_data: hep-th
+baskets_data: groceries
 protocol: paper
 thorough: true
 n_folds: 5

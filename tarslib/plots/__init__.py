@@ -1,6 +1,6 @@
 """Figures that several notebooks share, and the look that all of them share."""
 
-from tarslib.plots.comparisons import by_metric, differences, lines, per_fold, scores, staleness
+from tarslib.plots.comparisons import by_metric, differences, lines, per_fold, rankings, scores, staleness
 from tarslib.plots.explorer import explore
 from tarslib.plots.style import (
     BLACK,
@@ -41,6 +41,7 @@ __all__ = [
     "metric_name",
     "panels",
     "per_fold",
+    "rankings",
     "scores",
     "staleness",
     "timeline",

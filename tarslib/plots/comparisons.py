@@ -40,6 +40,32 @@ def scores(results: Results, metrics: Sequence[str] | None = None, *, alpha: flo
     return figure
 
 
+def rankings(tables: Mapping[str, pd.DataFrame]) -> Figure:
+    """A panel for each named table of `results.intervals` on one ranking metric, with the highest on top.
+
+    Each panel has its own scale, so questions whose scores differ in size can be compared by their orders.
+
+    >>> table = pd.DataFrame({"model": ["kNN", "MF"], "mean": [2, 3], "low": [1, 2], "high": [3, 4]})
+    >>> [ax] = rankings({"Next year": table.assign(metric="mrr")}).axes
+    >>> [name.get_text() for name in ax.get_yticklabels()]
+    ['MF', 'kNN']
+    """
+    most_models = max(len(table) for table in tables.values())
+    figure, axes = panels(len(tables), height=1.6 + 0.3 * most_models)
+    for ax, (title, table) in zip(axes, tables.items(), strict=True):
+        best_first = table.sort_values("mean", ascending=False, kind="stable")
+        for place, row in enumerate(best_first.to_dict("records")):
+            style = look(row["model"])
+            ax.hlines(place, row["low"], row["high"], color=style["color"], linewidth=1.6)
+            ax.plot(row["mean"], place, **style)
+            ax.set_xlabel(metric_name(row["metric"]))
+        ax.set_yticks(range(len(table)), [label(name) for name in best_first["model"]])
+        ax.set(title=wrapped(label(title), 60 // len(tables)), xlim=(0, None), ylim=(most_models - 0.4, -0.6))
+        ax.locator_params(axis="x", nbins=max(3, 10 // len(tables)))
+    _add_note(figure, _interval_note(pd.concat(tables.values())))
+    return figure
+
+
 def differences(comparison: pd.DataFrame, metrics: Sequence[str] | None = None) -> Figure:
     """Rows of `results.compare`, of one baseline or several.
 

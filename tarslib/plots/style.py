@@ -37,7 +37,7 @@ _FAMILIES = {
     "P": {
         "BuyAgain": RED,
         "Markov": BLUE,
-        "SequenceEASE": GREEN,
+        "SequenceEASE": ORANGE,
         "RP3beta": SKY,
         "Seasonal Popularity": OLIVE,
     },

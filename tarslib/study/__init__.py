@@ -7,7 +7,7 @@ from tarslib.study.protocols import default_cutoff, rating_folds, rolling_folds,
 from tarslib.study.published import published_table
 from tarslib.study.report import Report, Skipped, is_named, start
 from tarslib.study.roster import FIRST_PAPER, RATING_METRICS, SECOND_PAPER, STATIC_TWINS, TEXT_METRICS
-from tarslib.study.wording import caveat, is_synthetic, say, titles
+from tarslib.study.wording import caveat, is_synthetic, say, say_best, titles
 
 __all__ = [
     "FIRST_PAPER",
@@ -28,6 +28,7 @@ __all__ = [
     "rating_folds",
     "rolling_folds",
     "say",
+    "say_best",
     "show_days",
     "start",
     "text_folds",

@@ -9,6 +9,7 @@ import pandas as pd
 from tarslib.core.checks import check_choice
 from tarslib.data import Dataset
 from tarslib.data.dataset import SYNTHETIC
+from tarslib.evaluation import Results
 from tarslib.evaluation.statistics import show_level
 from tarslib.plots.style import metric_name
 from tarslib.splits import Fold, Folds
@@ -62,6 +63,29 @@ def say(comparison: pd.DataFrame, model: str, metric: str) -> str:
             f" several models (corrected {_show_p(row['p_holm'], alpha)})."
         )
     return text
+
+
+def say_best(results: Results, metric: str) -> str:
+    """Which model has the highest value of a ranking metric, and which others may be as good.
+
+    >>> import tarslib as tl
+    >>> folds = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
+    >>> results = tl.evaluate([tl.models.Random(), tl.models.Popularity()], folds, "ndcg")
+    >>> say_best(results, "ndcg")  # doctest: +ELLIPSIS
+    'Popularity has the highest nDCG (...), clearly ahead of every other model.'
+    """
+    results = results.select(metrics=metric)
+    values = results.table()[metric]
+    best = str(values.idxmax())
+    opening = f"{best} has the highest {_plain_name(metric)} ({values.max():.3f})"
+    if len(values) == 1:
+        return f"{opening}."
+    close = results.compare(best).query("verdict == 'cannot tell'")["model"].tolist()
+    if not close:
+        return f"{opening}, clearly ahead of every other model."
+    *others, last = close
+    names = f"{', '.join(others)} or {last}" if others else last
+    return f"{opening}, but we cannot tell whether it is really better than {names}."
 
 
 def judge(rows: pd.DataFrame, expected: str = "better") -> dict[str, str]:

@@ -58,6 +58,18 @@ def test_differences_shows_the_differences_of_the_table(results):
     assert figure.get_suptitle().startswith("90% intervals")
 
 
+def test_rankings_show_each_table_with_the_highest_on_top(results):
+    table = results.select(metrics=results.metrics[0]).intervals()
+    upside_down = table.assign(mean=10 - table["mean"])
+    figure = tl.plots.rankings({"one": table, "other": upside_down})
+    for ax, shown in zip(figure.axes, (table, upside_down), strict=True):
+        best_first = shown.sort_values("mean", ascending=False)
+        names = best_first["model"].map(tl.plots.label).tolist()
+        assert [name.get_text() for name in ax.get_yticklabels()] == names
+        assert [line.get_xdata()[0] for line in ax.lines] == best_first["mean"].tolist()
+        assert ax.yaxis_inverted()
+
+
 def test_by_metric_shows_a_breakdown(results):
     table = results.breakdown("activity", 2)
     for ax, metric in zip(tl.plots.by_metric(table, "group").axes, PER_USER, strict=True):

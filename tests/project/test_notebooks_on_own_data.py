@@ -40,6 +40,7 @@ def values_for(kind, folder):
     return {
         "ratings_data": log.name,
         "text_data": log.name,
+        "baskets_data": log.name,
         "read_options": json.dumps(options),
         "tuning_budget": "3",
     }
@@ -64,7 +65,7 @@ def test_each_notebook_runs_or_is_skipped_with_the_reason(kind, protocol, cache,
 def test_without_gensim_only_what_needs_topics_is_skipped(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['gensim'] = None\n")
     search_path = os.pathsep.join([str(tmp_path), str(ROOT)])
-    notebooks = ["07", "08", "09", "10", "11", "12"]
+    notebooks = ["07", "08", "09", "10", "11", "12", "13", "14"]
     ran = run(tmp_path, values_for("news", tmp_path), *notebooks, PYTHONPATH=search_path, TARSLIB_CACHE="off")
     assert skipped(ran).keys() == {"07", "08", "10"}
     assert all("python -m tarslib.install" in reason for reason in skipped(ran).values())

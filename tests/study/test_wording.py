@@ -101,3 +101,11 @@ def test_synthetic_data_stays_known_as_synthetic(fold):
         assert tl.study.is_synthetic(folds)
         assert "That data is synthetic" in tl.study.caveat(folds)
     assert "synthetic" not in tl.study.caveat([fold])
+
+
+def test_the_best_model_is_named_with_those_that_may_be_as_good():
+    folds = tl.splits.cutoff(tl.load("movielens-sample"), "2009-01-01")
+    models = {name: tl.models.Popularity() for name in "ABC"} | {"Random": tl.models.Random()}
+    sentence = tl.study.say_best(tl.evaluate(models, folds, "ndcg"), "ndcg")
+    assert sentence.startswith("A has the highest nDCG")
+    assert sentence.endswith("but we cannot tell whether it is really better than B or C.")
