@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -40,7 +41,17 @@ def _compile(function: Callable[..., Any], fastmath: Any) -> Any:
         # Numba raises this error if it can write to no cache folder. Each process then compiles for itself.
         with suppress(RuntimeError):
             compiled.enable_caching()
+            _remove_outdated(Path(compiled.stats.cache_path), Path(function.__code__.co_filename))
     return compiled
+
+
+@cache
+def _remove_outdated(cache_folder: Path, source: Path) -> None:
+    """Numba unpickles a cache's index before checking its age, and fails if a class in it has moved."""
+    with suppress(OSError):
+        for index in cache_folder.glob(f"{source.stem}.*.nbi"):
+            if index.stat().st_mtime < source.stat().st_mtime:
+                index.unlink()
 
 
 def n_threads() -> int:

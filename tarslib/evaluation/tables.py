@@ -10,7 +10,7 @@ from string import Template
 import pandas as pd
 
 from tarslib.core.checks import check_choice
-from tarslib.core.display import as_text
+from tarslib.core.display import as_text, show_share
 from tarslib.data import save
 from tarslib.evaluation.metrics import Metric
 from tarslib.splits.fold import Folds
@@ -127,13 +127,15 @@ def caption_of(folds: Folds) -> str:
     data = ", ".join(dict.fromkeys(fold.train.name for fold in folds))
     over = f"Mean of {len(folds)} folds" if len(folds) > 1 else f"One fold ({folds[0].name})"
     n_users = pd.concat([fold.test.interactions["user"] for fold in folds]).nunique()
-    leak = "LEAK: some training rows are no earlier than test rows, so the models saw the future."
-    sentences = [
-        *[leak] * any(fold.leaks for fold in folds),
-        f"{over} of {data}, with {n_users:,} test users.",
-        folds.describe(),
-        f"Left out: {share:.1%} of the test rows, whose users had too few training rows.",
-    ]
+    sentences = [f"{over} of {data}, with {n_users:,} test users.", folds.describe()]
+    if any(fold.leaks for fold in folds):
+        sentences.insert(
+            0, "LEAK: some training rows are no earlier than test rows, so the models saw the future."
+        )
+    if left_out:
+        sentences.append(
+            f"Left out: {show_share(share)} of the test rows, whose users had too few training rows."
+        )
     return " ".join(sentences)
 
 

@@ -28,8 +28,8 @@ class SeasonalPopularity(Recommender):
 
     seasons: any of "hour", "weekday" and "month", all in UTC.
     prior: how many rows it takes to move a lift. "auto" chooses one for each kind of season, from how well
-        the lifts of odd days (or weeks, or years) agree with those of even ones. Where they do not agree,
-        that kind has no effect. `priors_` shows them.
+        the lifts of some users on odd days (or weeks, or years) agree with those of other users on even
+        ones. Where they do not agree, that kind has no effect. `priors_` shows them.
     half_life: of the popularity, as in `DecayPopularity`. By default it does not fade.
 
     Seasons tell only where lists are made at different times, as under `tl.splits.next_event`.
@@ -37,7 +37,7 @@ class SeasonalPopularity(Recommender):
 
     >>> import tarslib as tl
     >>> times = pd.date_range("2024-01-01 08:00", periods=40, freq="12h")
-    >>> log = tl.Dataset(pd.DataFrame({"user": range(40), "item": ["coffee", "wine"] * 20, "time": times}))
+    >>> log = tl.Dataset(pd.DataFrame({"user": np.arange(40) // 4, "item": ["coffee", "wine"] * 20, "time": times}))
     >>> model = SeasonalPopularity().fit(log, now=log.end)
     >>> model.recommend([99], n=1, time="2024-02-01 20:00")["item"].tolist()
     ['wine']
@@ -62,19 +62,19 @@ class SeasonalPopularity(Recommender):
         self.popularity_ = np.bincount(history.item, weights) / weights.sum()
 
         rows = history.all_rows.interactions
-        item = history.item_codes(rows["item"])
+        user, item = history.codes(rows)
         times = pd.DatetimeIndex(rows["time"])
         self.priors_: dict[str, float] = {}
         self._lifts: dict[str, np.ndarray] = {}
         kinds: Any = self.seasons if pd.api.types.is_list_like(self.seasons) else [self.seasons]
         for kind in kinds:
             check_choice("season", kind, _N_SEASONS)
-            counts = np.zeros((2, history.n_seen, _N_SEASONS[kind]))
-            np.add.at(counts, (_cycle_number(times, kind) % 2, item, _season(times, kind)), 1)
-            prior = _prior_from_halves(*counts) if self.prior == "auto" else float(self.prior)
+            counts = np.zeros((2, 2, history.n_seen, _N_SEASONS[kind]))
+            np.add.at(counts, (user % 2, _cycle_number(times, kind) % 2, item, _season(times, kind)), 1)
+            prior = _prior_from_agreement(counts) if self.prior == "auto" else float(self.prior)
             self.priors_[kind] = prior
             if np.isfinite(prior):
-                total = counts.sum(axis=0)
+                total = counts.sum(axis=(0, 1))
                 self._lifts[kind] = (total + prior) / (_expected(total) + prior)
 
     def scorer(self, items: pd.Index) -> Scorer:
@@ -124,11 +124,17 @@ def _expected(counts: np.ndarray) -> np.ndarray:
     return np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
 
 
-def _prior_from_halves(even: np.ndarray, odd: np.ndarray) -> float:
-    """One over the variance of the true lifts. Noise differs between the halves, so it cancels out."""
-    even_expected = _expected(even)
-    odd_expected = _expected(odd)
-    agreement = np.sum((even - even_expected) * (odd - odd_expected))
-    if agreement <= 1e-9:
-        return np.inf
-    return float(np.sum(even_expected * odd_expected) / agreement)
+def _prior_from_agreement(counts: np.ndarray) -> float:
+    """One over the variance of the true lifts. `counts` are by half of the users and half of the cycles.
+
+    Parts that share no user and no cycle share neither a person's habit nor a single day's luck. So only
+    a common rhythm makes them agree.
+    """
+    agreement = 0.0
+    scale = 0.0
+    for first, second in [(counts[0, 0], counts[1, 1]), (counts[0, 1], counts[1, 0])]:
+        first_expected = _expected(first)
+        second_expected = _expected(second)
+        agreement += np.sum((first - first_expected) * (second - second_expected))
+        scale += np.sum(first_expected * second_expected)
+    return float(scale / agreement) if agreement > 1e-9 else np.inf

@@ -78,3 +78,16 @@ def test_no_kernel_uses_a_name_from_another_file_of_tarslib():
                 used = {node.id for node in ast.walk(body) if isinstance(node, ast.Name)}
                 assert not used & imported, f"{function.name} in {path}"
     assert n_kernels > 0
+
+
+def test_a_kernel_runs_after_the_class_of_its_argument_has_moved(tmp_path):
+    def run_with_class_in(module):
+        (tmp_path / f"{module}.py").write_text("from typing import NamedTuple\nclass Box(NamedTuple): x: int")
+        kernels = "from tarslib.core.kernels import kernel\n@kernel\ndef unbox(box): return box.x\n"
+        (tmp_path / "boxes.py").write_text(f"{kernels}from {module} import Box")
+        script = "from boxes import Box, unbox; print(unbox(Box(7)))"
+        return call(sys.executable, "-c", script, cwd=tmp_path)
+
+    assert run_with_class_in("old_home") == "7\n"
+    (tmp_path / "old_home.py").unlink()
+    assert run_with_class_in("a_new_home") == "7\n"

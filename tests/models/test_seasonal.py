@@ -54,3 +54,10 @@ def test_a_season_that_came_only_once_is_no_rhythm():
 def test_an_unknown_season_is_named(data):
     with pytest.raises(ValueError, match="Did you mean 'weekday'"):
         SeasonalPopularity("weekdays").fit(data, data.end)
+
+
+def test_a_habit_of_one_user_is_no_common_rhythm():
+    rows = log_with_rhythm(None).interactions
+    habit = pd.DataFrame({"user": 0, "item": 0, "time": day(np.arange(1460) + 0.3)})
+    log = tl.Dataset(pd.concat([rows.assign(item=rows["item"] + 1), habit]))
+    assert SeasonalPopularity("hour").fit(log, log.end).priors_["hour"] > 50
