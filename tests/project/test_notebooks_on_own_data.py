@@ -4,11 +4,14 @@ import json
 import os
 import sys
 
+import nbformat
 import pandas as pd
 import pytest
 
+from tarslib.batch.execute import execute
 from tests.awkward_logs import KINDS, write_log
 from tests.batch.tiny import entries
+from tests.planted_logs import START, planted_log
 from tests.project.repository import NOTEBOOKS, ROOT, call
 
 SKIPPED = {
@@ -82,3 +85,32 @@ def test_notebook_12_counts_the_rows_that_it_was_told_to_drop(cache, tmp_path):
     counts = [finding.split()[-1] for finding in entry["findings"] if finding.startswith("Rows dropped")]
     assert sorted(counts) == ["30.", "7."]
     assert len(pd.read_csv(tmp_path / "results" / entry["name"] / "recommendations.csv"))
+
+
+def a_day_of_clicks():
+    clicks = planted_log("order", 0, n_users=600, n_events=5)
+    seconds = clicks["user"] * 120 + clicks.groupby("user").cumcount()
+    return clicks.assign(time=START + pd.to_timedelta(seconds, unit="s"))
+
+
+def baskets_with_dates():
+    purchases = planted_log("repeats", 0, n_items=2000)
+    return purchases.assign(time=purchases["time"].dt.floor("10D").dt.date)
+
+
+@pytest.mark.own_data
+@pytest.mark.parametrize(("make_log", "repeats"), [(a_day_of_clicks, False), (baskets_with_dates, True)])
+def test_notebook_12_saves_lists_with_no_output_dir_and_overwrites_nothing(
+    make_log, repeats, cache, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    log = make_log()
+    log.to_csv("log.csv", index=False)
+    (tmp_path / "log-recommendations.csv").write_text("mine")
+    ran = execute(NOTEBOOKS[11], {"ratings_data": "log.csv"}, variables={"TARSLIB_CACHE": str(cache)})
+    assert ran.failure is None
+    assert (tmp_path / "log-recommendations.csv").read_text() == "mine"
+    assert "log-recommendations-2.csv" in nbformat.writes(ran.notebook)
+    lists = pd.read_csv("log-recommendations-2.csv")
+    assert set(lists["user"]) == set(log["user"])
+    assert lists.merge(log).empty != repeats
