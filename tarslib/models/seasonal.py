@@ -37,7 +37,8 @@ class SeasonalPopularity(Recommender):
 
     >>> import tarslib as tl
     >>> times = pd.date_range("2024-01-01 08:00", periods=40, freq="12h")
-    >>> log = tl.Dataset(pd.DataFrame({"user": np.arange(40) // 4, "item": ["coffee", "wine"] * 20, "time": times}))
+    >>> rows = pd.DataFrame({"user": np.arange(40) // 4, "item": ["coffee", "wine"] * 20, "time": times})
+    >>> log = tl.Dataset(rows)
     >>> model = SeasonalPopularity().fit(log, now=log.end)
     >>> model.recommend([99], n=1, time="2024-02-01 20:00")["item"].tolist()
     ['wine']

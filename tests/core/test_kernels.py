@@ -34,7 +34,9 @@ def test_threads_cover_each_position_once(n, monkeypatch):
 def run_from_read_only_folder(folder, home):
     """What PROGRAM prints. Unlike permissions, a file in the way of a folder also stops root."""
     (folder / "__pycache__").touch()
-    (folder / "program.py").write_text(PROGRAM)
+    program = folder / "program.py"
+    if not program.exists():
+        program.write_text(PROGRAM)
     settings = {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
     return call(sys.executable, "program.py", cwd=folder, **settings).strip()
 

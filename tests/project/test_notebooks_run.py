@@ -34,6 +34,7 @@ def classroom(tmp_path_factory):
     return folder
 
 
+@pytest.mark.students
 @every_notebook
 def test_the_student_copy_runs_and_reports(path, classroom, cache, tmp_path):
     call(
