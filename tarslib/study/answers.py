@@ -165,6 +165,8 @@ def _with_interval(effect: float, low: float, high: float) -> str:
     ends = f"from {_in_words(low)} to {_in_words(high)}"
     if low > 0:
         ends = f"{_percent(low)} to {_percent(high)}"
+    elif high < 0:
+        ends = f"{_percent(-high)} to {_percent(-low)}"
     return f"{_in_words(effect)} ({show_level(ALPHA)} interval: {ends})"
 
 

@@ -78,6 +78,7 @@ def test_answers_do_not_depend_on_row_order_or_on_the_type_of_ids():
         (0.8, 0.1, 0.3, 500, "yes", "20% lower (99% interval: 10% to 30%)"),
         (0.98, 0.01, 0.03, 500, "no", "It would take 5% to count"),
         (1.02, -0.05, 0.01, 500, "no", "2.0% higher (99% interval: from 5.0% higher to 1.0% lower)"),
+        (1.06, -0.09, -0.02, 500, "no", "6.0% higher (99% interval: 2.0% to 9.0%)"),
         (1.02, -0.05, 0.01, 20, "cannot tell", "Only 20 users"),
         (0.8, -0.1, 0.5, 500, "cannot tell", "from 10% higher to 50% lower"),
         (0.8, -np.inf, np.inf, 3, "cannot tell", "Too few users"),
