@@ -38,7 +38,8 @@ def jobs():
             vectors = items[candidates]
             return lambda queries: Product(users[queries.users], vectors)
 
-    log = tl.Dataset(pd.concat([train.assign(time="2020-01-01"), test.assign(time="2021-01-01")]))
+    rows = pd.concat([train.assign(time="2020-01-01"), test.assign(time="2021-01-01")])
+    log = tl.Dataset(rows, pd.DataFrame({"item": np.arange(N_ITEMS)}))
     folds = tl.splits.cutoff(log, "2021-01-01")
     peer = AlternatingLeastSquares(N_FACTORS)
     peer.user_factors, peer.item_factors = users, items

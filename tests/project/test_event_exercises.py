@@ -10,7 +10,7 @@ from tests.project.repository import ROOT
 pytestmark = pytest.mark.notebooks
 
 MEALS = (
-    "pd.DataFrame({{'time': pd.date_range('2021-01-01', periods={days})}}).assign(user='ann', "
+    "pd.DataFrame({{'time': pd.date_range('2021-01-01', periods={days})}}).assign(user=lambda log: log.index % 9, "
     "item=lambda log: np.where(log['time'].dt.month < 7, {first!r}, {second!r}))"
 )
 # For each answer's name: a right answer that differs from the solution, and then wrong ones.
@@ -32,6 +32,7 @@ ANSWERS = {
         f"tl.Dataset({MEALS.format(days=900, first='soup', second='salad')})",
         MEALS.format(days=365, first="soup", second="salad"),
         MEALS.format(days=900, first="salad", second="soup"),
+        MEALS.format(days=900, first="soup", second="salad") + ".assign(user='ann')",
     ],
     "old_model": [
         "tl.Stale(tl.models.BuyAgain('9 days'), pd.Timedelta(weeks=5))",
