@@ -146,8 +146,7 @@ class History:
     def rows_by_user(self) -> RowsByUser:
         """Every training row, repeats included."""
         rows = self.all_rows.interactions
-        has_replaced_rows = len(rows) > len(self.user)
-        user, item = self.codes(rows) if has_replaced_rows else (self.user, self.item)
+        user, item = self.codes(rows) if self._has_replaced_rows else (self.user, self.item)
         starts, order = group_positions(user, self.n_users)
         day = self.days_after_now(rows["time"])
         return RowsByUser(starts, item[order], day[order], ratings_of(rows)[order])
@@ -155,7 +154,11 @@ class History:
     @cached_property
     def has_repeats(self) -> bool:
         """Whether people come back for the same items in the training rows."""
-        return self.all_rows.has_repeats
+        return self._has_replaced_rows and self.all_rows.has_repeats
+
+    @property
+    def _has_replaced_rows(self) -> bool:
+        return len(self.all_rows.interactions) > len(self.user)
 
     def items_out_by(self, time: pd.Timestamp) -> pd.Index:
         """The items that have a training row, and those that are known to be released by `time`."""

@@ -10,7 +10,8 @@ from tests.project.repository import ROOT
 pytestmark = pytest.mark.notebooks
 
 MEALS = (
-    "pd.DataFrame({{'time': pd.date_range('2021-01-01', periods={days})}}).assign(user=lambda log: log.index % 9, "
+    "pd.DataFrame({{'time': pd.date_range('2021-01-01', periods={days})}})"
+    ".assign(user=lambda log: log.index % 9, "
     "item=lambda log: np.where(log['time'].dt.month < 7, {first!r}, {second!r}))"
 )
 # For each answer's name: a right answer that differs from the solution, and then wrong ones.

@@ -20,6 +20,7 @@ from tarslib.models.recency import halved_by
 from tarslib.models.timelines import Timelines
 
 _MOST_QUERIES_PER_RUN = 256
+_FEWEST_QUERIES_PER_RUN = 32  # a run may read the model's whole matrix, however short it is
 _FEWEST_RUNS = 16  # so that a small block is spread over the cores too
 _SCORES_PER_RUN = 2**22
 
@@ -94,7 +95,8 @@ class ProfileModel(Recommender):
         longest_run = min(_MOST_QUERIES_PER_RUN, max(1, _SCORES_PER_RUN // self._n_columns))
 
         def score(queries: Queries) -> np.ndarray:
-            run_length = min(longest_run, max(1, math.ceil(len(queries) / _FEWEST_RUNS)))
+            shortest_run = max(_FEWEST_QUERIES_PER_RUN, math.ceil(len(queries) / _FEWEST_RUNS))
+            run_length = min(longest_run, shortest_run)
             timelines = Timelines.of_queries(self.history_, queries)
             steps = self._steps(timelines, run_length)
             profiles = self._as_matrix(steps)
